@@ -1,0 +1,3 @@
+from hivewire.cli.main import main
+
+main()

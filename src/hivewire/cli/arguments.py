@@ -1,0 +1,44 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from hivewire.protocol.client import Client
+from hivewire.protocol.errors import HiveError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def agent_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    """Shell completion. It never starts the daemon."""
+    if ctx.params.get("everyone") or ctx.params.get("words"):
+        return []
+    try:
+        names: list[str] = Client().call_running("names", patience=1)
+    except HiveError:
+        return []
+    return [name for name in names if name.startswith(typed)]
+
+
+def who_and(*further: str) -> Callable[[Command], Command]:
+    """NAME or --all, then the further arguments. `split_who` takes them apart."""
+    usage = " ".join(["(NAME | --all)", *further])
+    words = click.argument("words", nargs=-1, metavar=usage, shell_complete=agent_names)
+    everyone = click.option("--all", "everyone", is_flag=True, help="Every agent.")
+    return lambda command: words(everyone(command))
+
+
+def split_who(
+    words: tuple[str, ...], everyone: bool, *further: str
+) -> tuple[str | None, list[str]]:
+    expected = ([] if everyone else ["NAME"]) + list(further)
+    if len(words) < len(expected) or not (everyone or words[0]):
+        raise click.UsageError(f"give {' and '.join(['NAME or --all', *further])}.")
+    if len(words) > len(expected):
+        hint = f"put {further[-1]} in quotes" if further else "give one NAME, or --all"
+        raise click.UsageError(f"too many arguments: {hint}.")
+    return (None, list(words)) if everyone else (words[0], list(words[1:]))

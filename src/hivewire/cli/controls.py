@@ -1,0 +1,134 @@
+"""Commands that gate and steer."""
+
+import click
+
+from hivewire.cli import arguments, output
+from hivewire.protocol.client import Client
+
+Words = tuple[str, ...]
+
+
+def _control(op: str, words: Words, everyone: bool, *further: str) -> None:
+    who, values = arguments.split_who(words, everyone, *map(str.upper, further))
+    output.say(Client().call(op, who=who, **dict(zip(further, values, strict=True))))
+
+
+@click.command()
+@arguments.who_and()
+def pause(words: Words, everyone: bool) -> None:
+    """Deny an agent's tool calls until it is resumed.
+
+    It is told to wait, and its turn is ended if it keeps trying. --all also covers agents that
+    join later.
+
+    \b
+    Example:
+      hivewire pause --all
+    """
+    _control("pause", words, everyone)
+
+
+@click.command()
+@arguments.who_and()
+def halt(words: Words, everyone: bool) -> None:
+    """End an agent's turn and refuse new ones.
+
+    \b
+    Example:
+      hivewire halt bob
+    """
+    _control("halt", words, everyone)
+
+
+@click.command()
+@arguments.who_and()
+def resume(words: Words, everyone: bool) -> None:
+    """Lift a pause or a halt.
+
+    With NAME, that agent is also exempt from a hive-wide pause.
+
+    \b
+    Example:
+      hivewire resume bob
+    """
+    _control("resume", words, everyone)
+
+
+@click.command()
+@arguments.who_and("TEXT")
+def steer(words: Words, everyone: bool) -> None:
+    """Get text to the model once, at the first chance.
+
+    \b
+    Example:
+      hivewire steer bob "use the v2 endpoint"
+    """
+    _control("steer", words, everyone, "text")
+
+
+@click.command()
+@click.argument("name", shell_complete=arguments.agent_names)
+@click.argument("text", required=False)
+@click.option("--clear", is_flag=True, help="Remove the goal.")
+def goal(name: str, text: str | None, clear: bool) -> None:
+    """Set or show an agent's standing goal.
+
+    The model is given it at each session start and prompt.
+
+    \b
+    Example:
+      hivewire goal bob "make the flaky tests pass; change no public API"
+    """
+    if clear and text:
+        raise click.UsageError("give TEXT or --clear, not both.")
+    lines = Client().call("goal", name=name, text="" if clear else text)
+    output.say(lines)
+    if not lines:
+        output.remark(f"{name} has no goal")
+
+
+@click.command()
+@arguments.who_and("RULE")
+def deny(words: Words, everyone: bool) -> None:
+    """Refuse the tool calls that match a rule.
+
+    RULE is Tool or Tool(glob), in any letter case. Rules guard against an agent's mistakes; they
+    are not a sandbox.
+
+    \b
+    Example:
+      hivewire deny --all 'Bash(git push*)'
+      hivewire deny bob 'Edit(.env)'
+    """
+    _control("deny", words, everyone, "rule")
+
+
+@click.command()
+@arguments.who_and("RULE")
+def unrule(words: Words, everyone: bool) -> None:
+    """Remove a rule.
+
+    \b
+    Example:
+      hivewire unrule bob 'Edit(.env)'
+    """
+    _control("unrule", words, everyone, "rule")
+
+
+@click.command()
+@arguments.as_json
+def rules(as_json: bool) -> None:
+    """List the rules in force.
+
+    \b
+    Example:
+      hivewire rules --json
+    """
+    listed = Client().call("rules")
+    if as_json:
+        output.print_json(listed)
+    elif listed:
+        rows = [[rule["agent_id"] or "--all", rule["action"], rule["rule"]] for rule in listed]
+        output.print_table(["WHO", "ACTION", "RULE"], rows)
+    else:
+        output.remark("No rules. Add one: hivewire deny --all 'Bash(git push*)'")

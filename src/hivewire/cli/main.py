@@ -1,0 +1,77 @@
+"""The entry point, and the table of commands."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from hivewire import __version__
+from hivewire.protocol.errors import HiveError, did_you_mean
+from hivewire.protocol.text import printable
+
+# Help sections, their modules, and the commands in each.
+SECTIONS = {
+    "Start agents": {"launching": "run rm", "demo": "demo"},
+    "Watch": {"watching": "ps events wait", "costs": "cost"},
+    "Control": {"controls": "pause halt resume steer goal deny unrule rules"},
+    "The daemon": {"service": "up down restart status"},
+    "Set up": {"setup": "completion"},
+}
+_MODULES = {
+    command: module
+    for modules in SECTIONS.values()
+    for module, commands in modules.items()
+    for command in commands.split()
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            if ctx.resilient_parsing:
+                return None
+            raise click.UsageError(f'no command "{cmd_name}".{did_you_mean(cmd_name, _MODULES)}')
+        module = import_module(f"hivewire.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in SECTIONS.items():
+            names = " ".join(modules.values()).split()
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:10}", c.get_short_help_str(66)) for c in commands])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="hivewire %(version)s")
+def hivewire() -> None:
+    """Watch, steer and stop your coding agents from one place.
+
+    \b
+    Example:
+      hivewire run claude      your usual CLI, now on the wire
+      hivewire ps              in another terminal
+    """
+
+
+def main() -> None:
+    try:
+        sys.exit(hivewire(prog_name="hivewire", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as bare:
+        click.echo(bare.format_message())
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "hivewire"
+        _fail(f"{error.format_message()} See: {command} --help", 2)
+    except HiveError as error:
+        _fail(str(error), 1)
+    except click.Abort:
+        sys.exit(130)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"Error: {printable(message)}", err=True)
+    sys.exit(status)

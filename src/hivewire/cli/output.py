@@ -1,0 +1,72 @@
+"""Data goes to stdout and remarks to stderr. All text passes through `printable` here."""
+
+import json
+import os
+import sys
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+
+import click
+
+from hivewire.protocol.text import printable
+
+NARROWEST = 12
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(printable(line))
+
+
+def remark(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def print_table(
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    *,
+    right: Collection[str] = (),
+    elastic: Sequence[str] = (),
+    colours: Sequence[str | None] = (),
+) -> None:
+    """`elastic` columns are cut, in that order, to fit a terminal; `colours` has one per row."""
+    lines = [list(header), *([printable(cell) for cell in row] for row in rows)]
+    widths = [max(_width(line[column]) for line in lines) for column in range(len(header))]
+    terminal = sys.stdout.isatty()
+    if terminal and (room := os.get_terminal_size().columns):
+        for column in map(header.index, elastic):
+            excess = max(sum(widths) + 2 * (len(widths) - 1) - room, 0)
+            widths[column] = max(widths[column] - excess, min(widths[column], NARROWEST))
+    laid_out = [
+        "  ".join(
+            _fit(cell, width, title in right)
+            for cell, width, title in zip(line, widths, header, strict=True)
+        ).rstrip()
+        for line in lines
+    ]
+    if terminal and not os.environ.get("NO_COLOR"):
+        laid_out[0] = click.style(laid_out[0], bold=True)
+        for number, colour in enumerate(colours, start=1):
+            laid_out[number] = click.style(laid_out[number], fg=colour)
+    click.echo("\n".join(laid_out))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def _fit(cell: str, width: int, right: bool) -> str:
+    while _width(cell) > width:
+        cell = cell[: min(len(cell) - 2, width - 1)] + "…"
+    padding = " " * (width - _width(cell))
+    return padding + cell if right else cell + padding

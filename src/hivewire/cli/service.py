@@ -1,0 +1,86 @@
+"""Commands for the daemon itself."""
+
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from hivewire import __version__
+from hivewire.cli import arguments, output
+from hivewire.protocol import offline
+from hivewire.protocol.client import Client, DaemonAway, NotRunning
+from hivewire.protocol.config import load_config
+
+
+@click.command()
+def up() -> None:
+    """Start the daemon, or have a running one read config.toml again.
+
+    Other commands start it when they need it.
+
+    \b
+    Example:
+      hivewire up
+    """
+    client = Client()
+    client.call("reload")
+    output.remark(f"running, pid {client.call('status')['pid']}")
+
+
+@click.command()
+def restart() -> None:
+    """Replace the daemon without disturbing any agent.
+
+    \b
+    Example:
+      hivewire restart
+    """
+    client = Client()
+    load_config(client.paths.config)  # the old daemon stays if the new one could not start
+    with suppress(DaemonAway):
+        client.call_running("status")
+        client.stop_daemon("make_way")
+    output.remark(f"running, pid {client.call('status')['pid']}")
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Stop although agents are running.")
+def down(force: bool) -> None:
+    """Stop the daemon. Hooks will not start it again.
+
+    \b
+    Example:
+      hivewire down --force
+    """
+    client = Client()
+    try:
+        client.call_running("status")
+    except NotRunning:
+        if not offline.should_be_running(str(client.paths.home)):
+            output.remark("not running")
+            return
+    for line in client.stop_daemon("down", force=force):
+        output.remark(line)
+    output.remark("stopped")
+
+
+@click.command()
+@arguments.as_json
+def status(as_json: bool) -> None:
+    """Say whether the daemon is running. Never starts it.
+
+    \b
+    Example:
+      hivewire status --json
+    """
+    client = Client()
+    facts: dict[str, Any] = {"running": False, "pid": None, "socket": str(client.paths.socket)}
+    facts |= {"url": None, "version": __version__}
+    with suppress(DaemonAway):
+        facts |= {"running": True, **client.call_running("status", patience=5)}
+    if as_json:
+        output.print_json(facts)
+    elif facts.pop("running"):
+        output.say(["running", *(f"{name:8} {value}" for name, value in facts.items())])
+    else:
+        output.say(["not running"])

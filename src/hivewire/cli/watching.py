@@ -1,0 +1,125 @@
+"""Commands that show what agents are doing."""
+
+import json
+import math
+import sys
+import time
+from typing import Any
+
+import click
+
+from hivewire.cli import arguments, output
+from hivewire.protocol import wording
+from hivewire.protocol.client import LONG_POLL, Client, DaemonAway
+from hivewire.protocol.errors import HiveError
+
+LONG_EXITED = 600  # seconds
+STATES = ("starting", "working", "waiting", "idle", "exited")
+
+
+@click.command()
+@click.option("-a", "--all", "everyone", is_flag=True, help="Also agents that exited long ago.")
+@arguments.as_json
+def ps(everyone: bool, as_json: bool) -> None:
+    """List the agents, those who wait for you first.
+
+    \b
+    Example:
+      hivewire ps -a
+    """
+    agents, now = Client().call("ps"), time.time()
+    if as_json:
+        output.print_json(agents)
+        return
+    shown = [
+        agent
+        for agent in agents
+        if everyone or agent["state"] != "exited" or now - agent["since"] < LONG_EXITED
+    ]
+    if not shown:
+        output.remark("No agent is running. Start one: hivewire run CMD")
+        return
+    output.print_table(
+        wording.AGENT_COLUMNS,
+        [wording.agent_cells(agent, now) for agent in shown],
+        right=["COST"],
+        elastic=["DOING", "PROJECT"],
+        colours=[wording.agent_colour(agent) for agent in shown],
+    )
+    if subscribers := [agent["agent_id"] for agent in shown if agent["subscription"]]:
+        output.remark(f"API-equivalent dollars, under a subscription: {', '.join(subscribers)}")
+
+
+@click.command()
+@click.argument("name", required=False, shell_complete=arguments.agent_names)
+@click.option("-f", "--follow", is_flag=True, help="Go on printing new entries.")
+@click.option("-n", "--limit", type=click.IntRange(0, 10**12), default=100, help="Default: 100.")
+@click.option("--json", "as_json", is_flag=True, help="JSON lines, also on a terminal.")
+def events(name: str | None, follow: bool, limit: int, as_json: bool) -> None:
+    """Print the last entries of the journal, oldest first.
+
+    A terminal gets plain lines, and a pipe JSON lines.
+
+    \b
+    Example:
+      hivewire events bob --follow
+    """
+    client = Client()
+    line = wording.entry_line if sys.stdout.isatty() and not as_json else json.dumps
+    page = client.call("events", name=name, last=limit)
+    while True:
+        entries = page["entries"] if follow else page["entries"][:limit]
+        limit -= len(entries)
+        if entries:
+            click.echo("\n".join(map(line, entries)))
+        if not (follow or (page["more"] and limit)):
+            return
+        seconds = LONG_POLL if follow else 0
+        page = _through_restarts(client, "events", name=name, after=page["after"], seconds=seconds)
+
+
+@click.command()
+@click.argument("name", shell_complete=arguments.agent_names)
+@click.option(
+    "--for",
+    "state",
+    type=click.Choice(STATES, case_sensitive=False),
+    help="Default: until it has stopped working and no steer is pending.",
+)
+@click.option("--timeout", type=click.FloatRange(0), metavar="S", help="Then exit with 124.")
+@click.option("--check", is_flag=True, help="Fail unless its last turn ended with `done`.")
+def wait(name: str, state: str | None, timeout: float | None, check: bool) -> None:
+    """Block until an agent stops working.
+
+    \b
+    Example:
+      hivewire wait bob --timeout 600 --check && git diff
+    """
+    client = Client()
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    found = client.call("wait", name=name, state=state, seconds=0)
+    while not found["reached"]:
+        if found["agent"]["state"] == "exited":
+            raise HiveError(f"{name} has exited, so it will not be {state}.")
+        if (left := deadline - time.monotonic()) <= 0:
+            output.remark(f"Error: timed out; {name} is {found['agent']['state']}.")
+            sys.exit(124)
+        seconds = min(LONG_POLL, left)
+        found = _through_restarts(client, "wait", name=name, state=state, seconds=seconds)
+    agent = found["agent"]
+    outcome = " ".join(filter(None, [agent["state"], agent["stop_reason"]]))
+    if check and agent["stop_reason"] != "done":
+        raise HiveError(f"{name} did not finish its turn ({outcome}). See: hivewire events {name}")
+    output.say([outcome])
+
+
+def _through_restarts(client: Client, op: str, **args: Any) -> Any:
+    """Outlast a restart or a crash, but do not undo a `down`."""
+    from hivewire.protocol import offline
+
+    try:
+        return client.call_running(op, **args)
+    except DaemonAway:
+        if not offline.should_be_running(str(client.paths.home)):
+            raise HiveError("the daemon was stopped. Start it: hivewire up") from None
+    return client.call(op, **args)

@@ -1,0 +1,91 @@
+"""The whole hive in memory, and a list of what has changed since it was last stored."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+
+from hivewire.core.agent import Agent, Entry, Gates
+from hivewire.core.rules import RuleSet
+from hivewire.protocol.errors import HiveError, did_you_mean
+
+EVERYONE = "*"  # the scope of hive-wide gates
+MAX_AGENTS = 10_000
+
+
+@dataclass
+class Changes:
+    agents: set[str] = field(default_factory=set)
+    gates: set[str] = field(default_factory=set)  # agents' names, or EVERYONE
+    removed: set[str] = field(default_factory=set)
+    entries: list[Entry] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.agents or self.gates or self.removed or self.entries)
+
+
+@dataclass
+class Hive:
+    agents: dict[str, Agent] = field(default_factory=dict)
+    gates: Gates = field(default_factory=Gates)
+    home_folder: str = "/"  # what `~` means in rules and paths
+    changes: Changes = field(default_factory=Changes)
+    steers_in_flight: set[int] = field(default_factory=set)
+    _rule_sets: dict[str, RuleSet] = field(default_factory=dict)
+
+    @cached_property
+    def steer_ids(self) -> "count[int]":
+        queued = (steer.id for agent in self.agents.values() for steer in agent.steers)
+        return count(max(queued, default=0) + 1)
+
+    def find(self, name: str) -> Agent:
+        if name not in self.agents:
+            hint = did_you_mean(name, self.agents)
+            raise HiveError(f'no agent named "{name}".{hint} See: hivewire ps -a')
+        return self.agents[name]
+
+    def join(self, name: str, now: float) -> Agent:
+        if name not in self.agents:
+            if len(self.agents) >= MAX_AGENTS:
+                raise HiveError(f"the hive has {MAX_AGENTS} agents. Run: hivewire rm --exited")
+            self.agents[name] = Agent(name, since=now)
+            self.touch(self.agents[name])
+        return self.agents[name]
+
+    def remove(self, agent: Agent) -> None:
+        del self.agents[agent.agent_id]
+        self._rule_sets.pop(agent.agent_id, None)
+        self.changes.removed.add(agent.agent_id)
+
+    def present(self) -> list[Agent]:
+        return [agent for agent in self.agents.values() if agent.present]
+
+    def touch(self, agent: Agent) -> None:
+        self.changes.agents.add(agent.agent_id)
+
+    def changed_agents(self) -> list[Agent]:
+        return [self.agents[name] for name in self.changes.agents if name in self.agents]
+
+    def changed_scopes(self) -> list[str]:
+        return [scope for scope in self.changes.gates if scope == EVERYONE or scope in self.agents]
+
+    def log(self, entry: Entry) -> None:
+        self.changes.entries.append(entry)
+
+    def gates_of(self, scope: str) -> Gates:
+        return self.gates if scope == EVERYONE else self.agents[scope].gates
+
+    def edit_gates(self, scope: str) -> Gates:
+        """The gates of a scope, marked as about to change."""
+        self.changes.gates.add(scope)
+        self._rule_sets.pop(scope, None)
+        return self.gates_of(scope)
+
+    def rule_sets(self, agent: Agent) -> list[RuleSet]:
+        scopes = [scope for scope in (agent.agent_id, EVERYONE) if self.gates_of(scope).deny]
+        for scope in scopes:
+            if scope not in self._rule_sets:
+                self._rule_sets[scope] = RuleSet(self.gates_of(scope).deny, self.home_folder)
+        return [self._rule_sets[scope] for scope in scopes]
+
+    def is_paused(self, agent: Agent) -> bool:
+        return agent.gates.paused or (self.gates.paused and not agent.gates.exempt)

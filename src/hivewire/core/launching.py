@@ -1,0 +1,128 @@
+"""Naming an agent at launch, and what it starts out with."""
+
+import re
+from collections.abc import Callable
+from itertools import count
+
+from msgspec import Struct
+
+from hivewire.core import controls, steering
+from hivewire.core.agent import Agent, Entry, Launch, Turn
+from hivewire.core.hive import Hive
+from hivewire.core.rules import parse_rule
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import NAME_RULE, State, is_agent_name
+
+RESERVED_NAMES = ("human", "broadcast")
+
+
+class Wishes(Struct, kw_only=True):
+    """What `run` was asked for."""
+
+    engine: str
+    cwd: str
+    program: str
+    name: str | None = None
+    resume: bool = False
+    goal: str | None = None
+    god: bool = False
+    deny: list[str] = []
+
+
+def fresh_name(project: str, engine: str, taken: Callable[[str], bool]) -> str:
+    stem = re.sub(r"[^\w.]+", "-", project).strip("-.")[:32] or "agent"
+    names = (f"{stem}-{engine}" + (f"-{number}" if number > 1 else "") for number in count(1))
+    return next(name for name in names if not taken(name))
+
+
+def resumable(hive: Hive, name: str | None, cwd: str, engine: str | None) -> Agent:
+    if name is None:
+        here = [
+            agent
+            for agent in hive.agents.values()
+            if agent.cwd == cwd and agent.session_id and engine in (None, agent.engine)
+        ]
+        if not here:
+            raise HiveError("no agent has a session in this folder. See: hivewire ps -a")
+        name = max(here, key=lambda agent: (not agent.present, agent.since)).agent_id
+    agent = hive.find(name)
+    _require_exited(agent)
+    if not (agent.session_id and agent.cwd and agent.engine):
+        raise HiveError(f"{name} has no session to resume. Run it without --resume.")
+    if engine not in (None, agent.engine):
+        raise HiveError(f"{name}'s session belongs to {agent.engine}, not {engine}.")
+    return agent
+
+
+def admit(
+    hive: Hive, name: str, wishes: Wishes, launch: Launch, launcher: Agent | None, now: float
+) -> tuple[Agent, list[str]]:
+    """The agent, and remarks on what it has taken over. Nothing changes if this refuses."""
+    _check_name(hive, name)
+    for rule in wishes.deny:
+        parse_rule(rule)
+    if wishes.goal:
+        steering.check_text(wishes.goal, "goal", steering.MAX_GOAL)
+    returning = name in hive.agents
+    agent = hive.join(name, now)
+    remarks = _inheritance(agent) if returning else []
+    if not wishes.resume:
+        agent.session_id = agent.model = agent.context_used = agent.context_size = None
+    agent.state, agent.since, agent.turn = State.STARTING, now, Turn()
+    agent.stop_reason, agent.transcripts = None, []
+    agent.launched, agent.program = now, wishes.program
+    agent.launch, agent.engine, agent.cwd = launch, wishes.engine, wishes.cwd
+    agent.god, agent.subscription = wishes.god or agent.god, False
+    hive.touch(agent)
+    hive.edit_gates(name)  # its standing reply depends on the engine
+    hive.log(Entry(now, name, "launched", summary=wishes.engine))
+    if wishes.goal:
+        controls.set_goal(hive, agent, wishes.goal, now)
+    for rule in wishes.deny + (launcher.gates.deny if launcher else []):
+        controls.deny(hive, name, rule, now)
+    if hive.gates.paused and hive.is_paused(agent):
+        remarks.append(f"the hive is paused, so no tool will run. Free it: hivewire resume {name}")
+    if hive.gates.deny:
+        remarks.append(f"denied hive-wide: {_some(hive.gates.deny)}")
+    return agent, remarks
+
+
+def _check_name(hive: Hive, name: str) -> None:
+    if not is_agent_name(name):
+        raise HiveError(f'"{name}" cannot be a name: use {NAME_RULE}.')
+    if name.lower() in RESERVED_NAMES:
+        raise HiveError(f'"{name}" is reserved. Choose another --name.')
+    for agent in hive.agents.values():
+        if agent.agent_id == name:
+            _require_exited(agent)
+        elif agent.agent_id.lower() == name.lower():  # they would share a folder on macOS
+            raise HiveError(f'"{name}" differs from "{agent.agent_id}" only in letter case.')
+
+
+def _require_exited(agent: Agent) -> None:
+    if agent.present:
+        way_out = "End it" if agent.launch else f"Forget it (hivewire rm {agent.agent_id})"
+        raise HiveError(f"{agent.agent_id} is still running. {way_out}, or choose another --name.")
+
+
+def _inheritance(agent: Agent) -> list[str]:
+    name, gates = agent.agent_id, agent.gates
+    remarks = [f"taking over {name}'s history"]
+    if gates.halted or gates.paused:
+        held = "halted" if gates.halted else "paused"
+        remarks.append(f"{name} is {held}. Free it: hivewire resume {name}")
+    if gates.deny:
+        remarks.append(f"denied for {name}: {_some(gates.deny)}")
+    if agent.goal:
+        remarks.append(f"its goal: {agent.goal}")
+    if agent.steers:
+        remarks.append(f"queued steers: {len(agent.steers)}")
+    return remarks
+
+
+def _some(rules: list[str]) -> str:
+    return ", ".join(rules[:8]) + (f" and {len(rules) - 8} more" if len(rules) > 8 else "")
+
+
+def has_gates(agent: Agent) -> bool:
+    return agent.gates.paused or agent.gates.halted or bool(agent.gates.deny)

@@ -1,0 +1,54 @@
+"""What is concluded about an agent when no hook tells: it exited, was interrupted, or settled."""
+
+from hivewire.core.agent import Agent, Entry, StopReason
+from hivewire.core.hive import Hive
+from hivewire.core.states import Signal, move
+from hivewire.protocol.events import State
+
+QUIET = 1.0  # seconds without a hook before anything else is believed over the hooks
+
+
+def process_ended(hive: Hive, agent: Agent, now: float) -> None:
+    _conclude(hive, agent, Signal.EXITED, now, "lost")
+    agent.launch = None
+    hive.touch(agent)
+
+
+def observe(hive: Hive, agent: Agent, seen: State | None, now: float) -> None:
+    """`seen` is the state that the engine's second signal shows, if it has one."""
+    if abs(now - agent.heard) < QUIET or agent.state is State.STARTING:
+        return
+    in_turn = agent.state in (State.WORKING, State.WAITING)
+    if seen is None:
+        if in_turn and agent.turn.over and not agent.turn.background:
+            _conclude(hive, agent, Signal.TURN_ENDED, now, "done")
+    elif seen is State.IDLE:
+        _conclude(hive, agent, Signal.TURN_ENDED, now, "done" if agent.turn.over else "interrupted")
+    elif in_turn:  # a menu opened at the prompt also reads as busy or waiting
+        signal = Signal.NEEDS_OPERATOR if seen is State.WAITING else Signal.PROGRESSED
+        _conclude(hive, agent, signal, now)
+
+
+def turn_failed(agent: Agent, when: float) -> None:
+    """An API error, learnt of later from a transcript, is the better reason for a turn's end."""
+    if agent.stop_reason in ("interrupted", "lost") and when >= agent.turn.started:
+        agent.stop_reason = "error"
+
+
+def has_stopped(agent: Agent, now: float) -> bool:
+    """Whether `wait` may return. A state that is only passed through must first last a moment."""
+    if agent.state in (State.STARTING, State.WORKING):
+        return False
+    if agent.state is State.EXITED:
+        return True
+    if agent.state is State.IDLE and agent.steers and not agent.gates.halted:
+        return False
+    return agent.stop_reason is not None or abs(now - agent.since) >= QUIET
+
+
+def _conclude(
+    hive: Hive, agent: Agent, signal: Signal, now: float, reason: StopReason | None = None
+) -> None:
+    if move(agent, signal, now, reason):
+        hive.touch(agent)
+        hive.log(Entry(now, agent.agent_id, agent.state.value, summary=agent.stop_reason))

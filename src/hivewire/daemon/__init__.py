@@ -1,0 +1,1 @@
+"""The daemon: the sockets, clocks and processes around the core."""

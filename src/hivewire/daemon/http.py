@@ -1,0 +1,71 @@
+"""The daemon's loopback port, on which CLIs deliver their OTLP logs."""
+
+import hmac
+import logging
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiohttp import web
+
+from hivewire import engines
+from hivewire.daemon.hub import Hub
+from hivewire.daemon.transcripts import findings_in
+from hivewire.daemon.usage import Usage
+from hivewire.protocol import jsonio
+from hivewire.store.database import read_setting, write_setting
+
+MAX_BATCH_BYTES = 16 * 1024 * 1024
+
+
+@asynccontextmanager
+async def serve_http(hub: Hub, usage: Usage) -> AsyncIterator[str]:
+    async def receive_logs(request: web.Request) -> web.Response:
+        offered = request.headers.get("X-Hivewire-Secret", "").encode(errors="replace")
+        if not hmac.compare_digest(offered, hub.secret.encode()):
+            raise web.HTTPUnauthorized
+        try:
+            records = list(_log_records(jsonio.loads(await request.read())))
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise web.HTTPBadRequest(text="not OTLP logs in JSON") from None
+        agent = hub.hive.agents.get(request.match_info["agent"])
+        read = engines.get(agent.engine).read_log_record if agent and agent.engine else None
+        if agent and read:
+            findings = [finding for record in records for finding in findings_in(read, record)]
+            if not await usage.record(agent, findings):
+                raise web.HTTPServiceUnavailable  # the exporter sends it again
+        return web.json_response({})
+
+    app = web.Application(client_max_size=MAX_BATCH_BYTES)
+    app.router.add_post("/otlp/{agent}/v1/logs", receive_logs)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        listening = _listen(hub)
+        await web.SockSite(runner, listening).start()
+        yield f"http://127.0.0.1:{listening.getsockname()[1]}"
+    finally:
+        await runner.cleanup()
+
+
+def _listen(hub: Hub) -> socket.socket:
+    """The same port every time, because running agents hold it."""
+    if port := read_setting(hub.database, "port"):
+        try:
+            return socket.create_server(("127.0.0.1", int(port)))
+        except OSError as error:
+            logging.warning("port %s: %s; running agents fall back on transcripts", port, error)
+    listening = socket.create_server(("127.0.0.1", 0))
+    write_setting(hub.database, "port", str(listening.getsockname()[1]))
+    return listening
+
+
+def _log_records(batch: Any) -> Iterator[dict[str, Any]]:
+    for resource in batch.get("resourceLogs", ()):
+        for scope in resource.get("scopeLogs", ()):
+            for record in scope.get("logRecords", ()):
+                yield {
+                    attribute["key"]: next(iter(attribute.get("value", {}).values()), None)
+                    for attribute in record.get("attributes", ())
+                }

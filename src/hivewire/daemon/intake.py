@@ -1,0 +1,125 @@
+"""A frame's way through the daemon: translate, decide, store, answer."""
+
+import time
+from pathlib import Path
+
+import msgspec
+
+from hivewire import engines
+from hivewire.core import steering
+from hivewire.core.agent import Agent, Entry
+from hivewire.core.dispatch import Report, decide
+from hivewire.daemon import ops, processes
+from hivewire.daemon.hub import Hub
+from hivewire.daemon.listener import Connection
+from hivewire.daemon.watcher import Watcher
+from hivewire.engines.tools import describe_call
+from hivewire.protocol import frames, text
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import Event, Kind, Sample, flat_reply
+from hivewire.protocol.frames import Envelope, FrameError, Request
+from hivewire.protocol.project import project_name
+
+
+async def answer(hub: Hub, watcher: Watcher, connection: Connection) -> None:
+    try:
+        if not (frame := await connection.read_frame()):
+            return
+        match parsed := frames.parse(frame):
+            case None:
+                await connection.send(b"{}\n")
+            case Request():
+                await connection.send(_line(await ops.perform(hub, watcher, parsed)))
+            case _:
+                await _answer_event(hub, watcher, connection, parsed)
+    except (FrameError, HiveError) as error:
+        why = text.shorten(text.printable(str(error)), 160)
+        hub.hive.log(Entry(time.time(), None, "hook-frame-rejected", summary=why))
+        hub.commit()
+        await connection.send(b"{}\n")
+
+
+async def _answer_event(
+    hub: Hub, watcher: Watcher, connection: Connection, frame: Event | Envelope
+) -> None:
+    envelope = frame if isinstance(frame, Envelope) else None
+    engine = engines.get(envelope.engine if envelope else engines.GENERIC)
+    event = frame if isinstance(frame, Event) else engine.translate(frame.event, frame.payload)
+    now, name = time.time(), event.hook_event_name
+    agent = hub.hive.join(frame.agent_id, now)
+    if envelope and not agent.engine:
+        agent.engine = engine.name
+        hub.hive.edit_gates(agent.agent_id)  # its standing reply depends on the engine
+    if event.cwd and not agent.cwd:
+        agent.cwd, agent.project = event.cwd, project_name(Path(event.cwd))
+
+    call = describe_call(event.tool_name, event.tool_input)
+    foreign = _is_foreign(agent, event, envelope)
+    decision = decide(
+        Report(hub.hive, agent, event, now, call, name in engine.context_events, foreign)
+    )
+    if name == Kind.COST:
+        await watcher.usage.record(agent, [_sample(agent, event, now)])
+    hub.commit()
+
+    if envelope is None:
+        reply = _line(flat_reply(name, decision))
+    elif envelope.event == "--status":
+        reply = f"={_status_line(hub, agent)}\n".encode()
+    else:
+        reply = f"={engine.reply(envelope.event, decision)}\n".encode()
+    sent = await connection.send(reply)
+    if decision.steer_ids:
+        steering.settle_steers(hub.hive, agent, decision.steer_ids, sent, now)
+        hub.commit()
+
+
+def _is_foreign(agent: Agent, event: Event, envelope: Envelope | None) -> bool:
+    """Whether this comes from an earlier launch, or from a CLI that the agent itself ran."""
+    launch = agent.launch
+    if (claimed := envelope.launch if envelope else event.launch) and (
+        launch is None or claimed != launch.id
+    ):
+        return True
+    if envelope is None:
+        return False
+    if envelope.engine != agent.engine:
+        return True
+    if launch is None or (launch.cli_pid and event.session_id in (None, agent.session_id)):
+        return False
+    cli = processes.cli_behind(envelope.parent_pid, launch.pid)
+    if cli and launch.cli_pid and processes.descends_from(cli, launch.cli_pid):
+        return True
+    launch.cli_pid = launch.cli_pid or cli
+    return False
+
+
+def _sample(agent: Agent, event: Event, now: float) -> Sample:
+    return Sample(
+        time=now,
+        sample_id=event.sample_id,
+        session_id=event.session_id or agent.session_id,
+        model=event.model,
+        input=event.input or 0,
+        output=event.output or 0,
+        cache_read=event.cache_read or 0,
+        cache_creation=event.cache_creation or 0,
+        usd=event.usd,
+        estimated=bool(event.estimated),
+    )
+
+
+def _status_line(hub: Hub, agent: Agent) -> str:
+    parts = [agent.agent_id]
+    if agent.context_used is not None and agent.context_size:
+        cells = min(round(10 * agent.context_used / agent.context_size), 10)
+        gauge = text.gauge(agent.context_used, agent.context_size)
+        parts.append(f"{'█' * cells}{'░' * (10 - cells)} {gauge}")
+    if agent.spend.usd is not None:
+        parts.append(text.dollars(agent.spend.usd, agent.spend.unpriced))
+    parts += ["halted"] if agent.gates.halted else ["paused"] * hub.hive.is_paused(agent)
+    return " · ".join(parts)
+
+
+def _line(reply: object) -> bytes:
+    return msgspec.json.encode(reply) + b"\n"

@@ -1,0 +1,35 @@
+"""The operations behind every command. Front ends add wording and layout, never logic."""
+
+import time
+from typing import Any
+
+import msgspec
+
+from hivewire.daemon.hub import Hub
+from hivewire.daemon.ops import agents, controls, queries, service
+from hivewire.daemon.ops.registry import OPERATIONS, Context
+from hivewire.daemon.watcher import Watcher
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.frames import Request
+
+__all__ = ["agents", "controls", "perform", "queries", "service"]
+
+
+async def perform(hub: Hub, watcher: Watcher, request: Request) -> dict[str, Any]:
+    name = request.hivewire_op
+    if name not in OPERATIONS:
+        return {"error": f'this daemon does not know "{name}". Run: hivewire restart'}
+    operation = OPERATIONS[name]
+    caller = hub.hive.agents.get(request.caller or "")
+    if caller and operation.loosens:
+        return {"error": f"only the operator may do that, and this is agent {caller.agent_id}."}
+    try:
+        args = msgspec.structs.asdict(msgspec.convert(request.args, operation.arguments))
+        if operation.fresh:
+            await watcher.look_around()
+        result = await operation.run(Context(hub, caller, time.time()), **args)
+        if operation.writes:
+            hub.commit_or_raise()
+    except (HiveError, msgspec.ValidationError) as error:
+        return {"error": str(error)}
+    return {"result": result}

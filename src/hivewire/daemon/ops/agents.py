@@ -1,0 +1,68 @@
+"""Operations by which agents join and leave the hive."""
+
+import secrets
+import shutil
+from pathlib import Path
+from urllib.parse import quote
+
+from hivewire import engines
+from hivewire.core import launching
+from hivewire.core.agent import Entry, Launch, Row
+from hivewire.daemon import processes
+from hivewire.daemon.ops.registry import Context, operation
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.project import project_name
+from hivewire.store import ledger
+
+
+@operation(fresh=True)
+async def resumable(context: Context, name: str | None, cwd: str, engine: str | None) -> Row:
+    agent = launching.resumable(context.hive, name, cwd, engine)
+    wanted = ("agent_id", "engine", "program", "cwd", "session_id")
+    return {field: getattr(agent, field) for field in wanted}
+
+
+@operation(writes=True, fresh=True)
+async def launch(
+    context: Context, wishes: launching.Wishes, pid: int, engine_home: str | None
+) -> Row:
+    hub, hive = context.hub, context.hive
+    hub.reload_config()
+    engines.get(wishes.engine)
+    if (birth := processes.birth(pid)) is None:
+        raise HiveError(f"the daemon cannot see process {pid}, so it could not watch it.")
+
+    def taken(name: str) -> bool:  # a name in the ledger would bring its costs along
+        return name.lower() in map(str.lower, hive.agents) or ledger.knows(hub.database, name)
+
+    project = project_name(Path(wishes.cwd))
+    name = wishes.name or launching.fresh_name(project, wishes.engine, taken)
+    process = Launch(secrets.token_hex(8), pid, birth, engine_home)
+    agent, remarks = launching.admit(hive, name, wishes, process, context.caller, context.now)
+    agent.project = project
+    return {
+        "agent_id": name,
+        "launch": process.id,
+        "remarks": remarks,
+        "telemetry_url": f"{hub.url}/otlp/{quote(name)}/v1/logs",
+        "telemetry_secret": hub.secret,
+    }
+
+
+@operation(writes=True, loosens=True, fresh=True)
+async def rm(context: Context, name: str | None) -> list[str]:
+    """Forget one agent, or all that have exited."""
+    hive = context.hive
+    agents = [hive.find(name)] if name else [a for a in hive.agents.values() if not a.present]
+    for agent in agents:
+        if agent.launch:
+            raise HiveError(f"{name} is still running (pid {agent.launch.pid}). End it first.")
+        if agent.present and launching.has_gates(agent):
+            raise HiveError(
+                f"{name} has not exited, and forgetting it would lift its gates. "
+                "Lift them first: hivewire resume, hivewire unrule"
+            )
+        hive.remove(agent)
+        hive.log(Entry(context.now, agent.agent_id, "removed"))
+        shutil.rmtree(context.hub.paths.agent(agent.agent_id), ignore_errors=True)
+    return [f"forgot {agent.agent_id}" for agent in agents] or ["no agent has exited"]

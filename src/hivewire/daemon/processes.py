@@ -1,0 +1,39 @@
+"""What the daemon needs to know about agents' processes."""
+
+import sys
+
+import psutil
+
+_SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "busybox"}
+
+
+def birth(pid: int) -> float | None:
+    """When a living process started: with its pid, that names it for good."""
+    try:
+        process = psutil.Process(pid)
+        with process.oneshot():
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return None
+            started = process.create_time()
+    except psutil.Error:
+        return None
+    # Linux counts from boot, and psutil adds a boot time that moves whenever the clock is set.
+    return round(started - psutil.boot_time(), 2) if sys.platform == "linux" else started
+
+
+def cli_behind(hook_parent: int, launched: int) -> int | None:
+    """The process that fired a hook: its nearest ancestor that is not the hook's own shell."""
+    try:
+        process: psutil.Process | None = psutil.Process(hook_parent)
+        while process and process.pid != launched and process.name() in _SHELLS:
+            process = process.parent()
+    except psutil.Error:
+        return None
+    return process.pid if process else None
+
+
+def descends_from(pid: int, ancestor: int) -> bool:
+    try:
+        return any(parent.pid == ancestor for parent in psutil.Process(pid).parents())
+    except psutil.Error:
+        return False

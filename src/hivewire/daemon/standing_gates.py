@@ -1,0 +1,47 @@
+"""The files from which a shim denies gated calls while the daemon is away."""
+
+import json
+from pathlib import Path
+
+from hivewire import engines
+from hivewire.core import gating
+from hivewire.core.agent import Agent
+from hivewire.core.hive import EVERYONE, Hive
+from hivewire.engines.tools import tools_covered_by
+from hivewire.protocol import offline
+from hivewire.protocol.events import Decision
+from hivewire.protocol.paths import HivePaths, write_private
+
+
+class StandingGates:
+    def __init__(self, paths: HivePaths) -> None:
+        self._home = str(paths.home)
+        self._written: dict[str, bytes] = {}
+
+    def write(self, hive: Hive) -> None:
+        for name in hive.changes.removed:
+            self._written.pop(name, None)
+            self._path(name).unlink(missing_ok=True)
+        scopes = hive.changed_scopes()
+        if EVERYONE in scopes:
+            self._write(hive, Agent(offline.NEWCOMERS, since=0))
+            scopes += hive.agents
+        for name in set(scopes) - {EVERYONE}:
+            self._write(hive, hive.agents[name])
+
+    def _write(self, hive: Hive, agent: Agent) -> None:
+        engine = engines.get(agent.engine or engines.GENERIC)
+        gate = {
+            "tools": sorted(tools_covered_by(gating.gated_tools(hive, agent))),
+            "events": engine.gate_events,
+            "tool_at": engine.tool_name_at,
+            "reason": gating.UNREACHABLE,
+            "reply": engine.reply(engine.gate_events[0], Decision(deny=gating.UNREACHABLE)),
+        }
+        content = json.dumps(gate).encode()
+        if self._written.get(agent.agent_id) != content:
+            write_private(self._path(agent.agent_id), content)
+            self._written[agent.agent_id] = content
+
+    def _path(self, name: str) -> Path:
+        return Path(offline.gate_path(self._home, name))

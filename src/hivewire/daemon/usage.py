@@ -1,0 +1,92 @@
+"""Usage from every source, into the one ledger."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from hivewire import engines
+from hivewire.core import silence
+from hivewire.core.agent import Agent, Entry
+from hivewire.daemon import transcripts
+from hivewire.daemon.hub import Hub
+from hivewire.protocol import text
+from hivewire.protocol.events import Finding, Kind, OnSubscription, Sample, TurnFailed
+from hivewire.store import ledger, prices
+
+
+class Usage:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._reading = asyncio.Lock()
+
+    @cached_property
+    def _catalogue(self) -> asyncio.Task[None]:
+        return asyncio.create_task(asyncio.to_thread(prices.load_catalogue))
+
+    async def record(
+        self, agent: Agent, findings: list[Finding], also: Callable[[], None] = lambda: None
+    ) -> bool:
+        """Store all of the findings or none, with `also` in the same transaction."""
+        hub = self._hub
+        if any(isinstance(each, Sample) and hub.prices.needs_catalogue(each) for each in findings):
+            await asyncio.shield(self._catalogue)
+        spend, entries = agent.spend, len(hub.hive.changes.entries)
+        try:
+            for finding in findings:
+                self._apply(agent, finding)
+            also()
+            if hub.commit():
+                return True
+        except sqlite3.Error as error:
+            logging.error("cannot store usage: %s", error)
+            hub.database.rollback()
+        agent.spend = spend  # its sender still has it, and will offer it again
+        del hub.hive.changes.entries[entries:]
+        return False
+
+    def _apply(self, agent: Agent, finding: Finding) -> None:
+        hive = self._hub.hive
+        hive.touch(agent)
+        match finding:
+            case OnSubscription():
+                agent.subscription = True
+            case TurnFailed():
+                silence.turn_failed(agent, finding.time)
+            case Sample():
+                added, new = ledger.record(self._hub.database, agent, finding, self._hub.prices.of)
+                agent.spend += added
+                if finding.moves_gauge:
+                    agent.move_gauge(finding.context_used, finding.context_size, finding.time)
+                if new:
+                    summary = _describe(finding, added.usd)
+                    hive.log(Entry(finding.time, agent.agent_id, Kind.COST, summary=summary))
+
+    async def read_transcripts(self, agent: Agent) -> None:
+        source, state = engines.get(agent.engine or engines.GENERIC).transcripts, self._hub.state
+        async with self._reading:
+            while source and not self._hub.stopping.is_set():
+                cursors = state.cursors(agent.agent_id)
+                read = await asyncio.to_thread(
+                    transcripts.read_next, source, agent.transcripts, cursors
+                )
+                if read is None:
+                    return
+                # A resumed or forked session starts with history that was paid for before.
+                fresh = [
+                    finding
+                    for finding in read.findings
+                    if isinstance(finding, OnSubscription) or finding.time >= agent.launched
+                ]
+                move = partial(
+                    state.move_cursor, agent.agent_id, read.path, read.inode, read.position
+                )
+                if not await self.record(agent, fresh, also=move):
+                    return
+
+
+def _describe(sample: Sample, usd: float | None) -> str:
+    counts = f"{text.tokens(sample.context_used)} in, {text.tokens(sample.output)} out"
+    model = text.shorten(text.printable(sample.model or "unknown model"), 80)
+    return f"{model}: {counts}, {'no price' if usd is None else text.dollars(usd)}"

@@ -1,0 +1,88 @@
+"""Put one launch of Claude Code on the wire, leaving the user's settings as they are."""
+
+from typing import Any
+
+from hivewire.engines.claude.hooks import EVENTS
+from hivewire.engines.claude.settings import Setting, Settings
+from hivewire.engines.descriptor import Attachment, Site, Wiring
+from hivewire.protocol.errors import HiveError
+
+HOOK_TIMEOUT = 600
+
+_FLAGS_WITHOUT_HOOKS = ("--bare", "--safe-mode")
+_VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+_FLAGS_THAT_RUN_ELSEWHERE = ("--bg", "--background", "--cloud", "--desktop", "--tmux")
+_BLIND = "so hivewire could neither see nor stop this agent"
+
+
+def check(site: Site) -> None:
+    for flag in filter(site.has_flag, _FLAGS_WITHOUT_HOOKS):
+        raise HiveError(f"{flag} turns hooks off, {_BLIND}. Leave it out.")
+    for flag in filter(site.has_flag, _FLAGS_THAT_RUN_ELSEWHERE):
+        raise HiveError(f"{flag} runs the session in another process, {_BLIND}. Leave it out.")
+    settings = Settings(site)
+    environment = settings.environment()
+    switches = {name: environment.get(name) for name in _VARIABLES_WITHOUT_HOOKS}
+    switches["disableAllHooks"] = settings.get("disableAllHooks")
+    for origin, layer in settings.managed:
+        if "allowManagedHooksOnly" in layer:
+            switches["allowManagedHooksOnly"] = Setting(layer["allowManagedHooksOnly"], origin)
+    for name, switch in switches.items():
+        if switch and _is_on(switch):
+            raise HiveError(f"{name} in {switch.origin} turns hooks off, {_BLIND}. Remove it.")
+
+
+def attach(site: Site, wiring: Wiring) -> Attachment:
+    settings = Settings(site)
+    hooks = {event: [{"hooks": [_handler(wiring, event)]}] for event in EVENTS}
+    if site.has_flag("--settings"):  # only the last one counts, and that must stay theirs
+        plugin = wiring.folder / "plugin"
+        attachment = Attachment(["--plugin-dir", str(plugin)])
+        attachment.files[plugin / ".claude-plugin/plugin.json"] = {"name": "hivewire"}
+        attachment.files[plugin / "hooks/hooks.json"] = {"hooks": hooks}
+    else:
+        path = wiring.folder / "settings.json"
+        attachment = Attachment(["--settings", str(path)])
+        theirs = _users_status_line(settings)
+        status_line = {**theirs, "type": "command", "command": wiring.hook("--status")}
+        attachment.files[path] = {"hooks": hooks, "statusLine": status_line}
+        if theirs:  # in the environment, not in our file: the line may hold a key
+            attachment.env["HIVE_STATUS_COMMAND"] = theirs["command"]
+    if not _user_has_telemetry_settings(settings):
+        attachment.env |= _telemetry(wiring)
+        attachment.uses_loopback = True
+    return attachment
+
+
+def _handler(wiring: Wiring, event: str) -> dict[str, Any]:
+    timeout = HOOK_TIMEOUT if event == "PreToolUse" else 10
+    return {"type": "command", "command": wiring.hook(event), "timeout": timeout}
+
+
+def _users_status_line(settings: Settings) -> dict[str, Any]:
+    found = settings.get("statusLine")
+    line = found.value if found and isinstance(found.value, dict) else {}
+    return line if isinstance(line.get("command"), str) else {}
+
+
+def _user_has_telemetry_settings(settings: Settings) -> bool:
+    """Ours would take their data, or switch on an export that they had left off."""
+    return settings.get("otelHeadersHelper") is not None or any(
+        name.startswith("OTEL_") or name == "CLAUDE_CODE_ENABLE_TELEMETRY"
+        for name in settings.environment()
+    )
+
+
+def _telemetry(wiring: Wiring) -> dict[str, str]:
+    return {
+        "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
+        "OTEL_LOGS_EXPORTER": "otlp",
+        "OTEL_LOGS_EXPORT_INTERVAL": "500",
+        "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json",
+        "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": wiring.telemetry_url,
+        "OTEL_EXPORTER_OTLP_LOGS_HEADERS": f"X-Hivewire-Secret={wiring.telemetry_secret}",
+    }
+
+
+def _is_on(setting: Setting) -> bool:
+    return str(setting.value).strip().lower() in ("1", "true", "yes", "on")

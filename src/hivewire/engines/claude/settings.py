@@ -1,0 +1,84 @@
+"""The user's own Claude Code settings, as one launch would see them. Only ever read."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hivewire.engines.descriptor import Site
+from hivewire.protocol.project import checkout_root
+
+MANAGED_FOLDER = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Any
+    origin: str
+
+
+def config_folder(site: Site) -> Path:
+    return site.cwd / (site.env.get("CLAUDE_CONFIG_DIR") or site.home / ".claude")
+
+
+class Settings:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._layers = [(str(path), _read(path)) for path in _files(site)]  # weakest first
+        if given := site.value("--settings"):
+            inline = given.lstrip().startswith("{")
+            self._layers.append(
+                ("--settings", _parse(given) if inline else _read(site.cwd / given))
+            )
+        drop_ins = sorted((MANAGED_FOLDER / "managed-settings.d").glob("*.json"))
+        managed = [MANAGED_FOLDER / "managed-settings.json", *drop_ins]
+        self.managed = [(str(path), _read(path)) for path in managed]
+        self._layers += self.managed
+
+    def get(self, key: str) -> Setting | None:
+        found = [Setting(layer[key], origin) for origin, layer in self._layers if key in layer]
+        return found[-1] if found else None
+
+    def environment(self) -> dict[str, Setting]:
+        """`env` in any settings file beats the process's own environment."""
+        merged = {name: Setting(value, "the environment") for name, value in self._site.env.items()}
+        for origin, layer in self._layers:
+            if isinstance(layer.get("env"), dict):
+                merged |= {name: Setting(value, origin) for name, value in layer["env"].items()}
+        return merged
+
+
+def _files(site: Site) -> list[Path]:
+    # The local file also counts from the top of the checkout; the shared one does not.
+    local_folders = dict.fromkeys([checkout_root(site.cwd) or site.cwd, site.cwd])
+    sources = {
+        "user": [config_folder(site) / "settings.json"],
+        "project": [site.cwd / ".claude/settings.json"],
+        "local": [folder / ".claude/settings.local.json" for folder in local_folders],
+    }
+    chosen = "" if site.has_flag("--restricted") else site.value("--setting-sources")
+    return [
+        path
+        for source, paths in sources.items()
+        if chosen is None or source in chosen.replace(" ", "").split(",")
+        for path in paths
+    ]
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return _parse(path.read_bytes())
+    except OSError:
+        return {}
+
+
+def _parse(text: str | bytes) -> dict[str, Any]:
+    """Broken settings are the CLI's to report; it goes on without them."""
+    try:
+        settings = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}

@@ -1,0 +1,1 @@
+"""Preparing a CLI's process so that it starts on the wire."""

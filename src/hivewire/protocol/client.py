@@ -1,0 +1,109 @@
+"""The operator's blocking client. Keep its imports light: every command pays for them."""
+
+import json
+import os
+import socket
+import sys
+import time
+from typing import Any
+
+from hivewire.protocol import offline
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.paths import HivePaths, require_private
+from hivewire.protocol.shrink import MAX_FRAME
+
+LONG_POLL = 10.0  # the longest that the daemon sits on a request that waits for news
+_TIMEOUT = LONG_POLL + 10
+
+# The daemon outlives whoever starts it, so it gets none of their keys.
+_DAEMON_ENVIRONMENT = (
+    *("HOME", "USER", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "PYTHONPATH"),
+    *("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
+)
+
+
+class DaemonAway(HiveError):
+    """Nobody listens, or the daemon hung up without an answer."""
+
+
+class NotRunning(DaemonAway):
+    """The request was never sent."""
+
+
+def daemon_recipe(paths: HivePaths) -> dict[str, Any]:
+    kept = {name: os.environ[name] for name in _DAEMON_ENVIRONMENT if name in os.environ}
+    return {
+        "argv": [sys.executable, "-P", "-m", "hivewire.daemon"],
+        "env": {**kept, "HIVE_HOME": str(paths.home)},
+    }
+
+
+class Client:
+    def __init__(self, paths: HivePaths | None = None) -> None:
+        self.paths = paths or HivePaths.from_environment()
+
+    def call(self, op: str, /, **args: Any) -> Any:
+        """Run an operation, starting the daemon if none is running."""
+        try:
+            return self.call_running(op, **args)
+        except NotRunning:
+            self.start_daemon()
+            return self.call_running(op, **args)
+
+    def call_running(self, op: str, /, patience: float = _TIMEOUT, **args: Any) -> Any:
+        request = {"hivewire_op": op, "args": args, "caller": os.environ.get("AGENT_ID")}
+        frame = json.dumps(request).encode() + b"\n"
+        if len(frame) > MAX_FRAME:
+            raise HiveError(f"that is too long: a command carries {MAX_FRAME // 1024} KiB at most.")
+        answer = json.loads(self._exchange(frame, patience))
+        if "result" not in answer:
+            raise HiveError(answer.get("error", "the daemon could not read the command."))
+        return answer["result"]
+
+    def start_daemon(self) -> None:
+        self.paths.create()
+        if failure := offline.start_daemon(daemon_recipe(self.paths), timeout=30):
+            raise HiveError(failure)
+
+    def stop_daemon(self, op: str, **args: Any) -> Any:
+        """Run an operation that stops the daemon, and return once it is gone."""
+        import fcntl
+
+        pid = self.call("status")["pid"]  # one that has crashed alone knows who is still running
+        result = self.call_running(op, **args)
+        deadline = time.monotonic() + _TIMEOUT
+        while time.monotonic() < deadline:
+            with self.paths.lock.open() as lock:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    return result
+                except BlockingIOError:
+                    if lock.read() != str(pid):
+                        return result  # a hook has already started its successor
+            time.sleep(0.01)
+        raise HiveError(f"the daemon, pid {pid}, has not stopped. See {self.paths.log}")
+
+    def _exchange(self, frame: bytes, patience: float) -> bytes:
+        with socket.socket(socket.AF_UNIX) as daemon:
+            daemon.settimeout(patience)
+            try:
+                require_private(self.paths.socket.parent)
+                daemon.connect(str(self.paths.socket))
+            except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+                raise NotRunning("the daemon is not running. Start it: hivewire up") from None
+            except OSError as error:
+                raise HiveError(f"cannot reach {self.paths.socket}: {error.strerror}.") from None
+            try:
+                daemon.sendall(frame)
+                answer = b"".join(iter(lambda: daemon.recv(1 << 20), b""))
+            except TimeoutError:
+                pid = self.paths.lock.read_text().strip()
+                raise HiveError(
+                    f"the daemon does not answer. If it is suspended: kill -CONT {pid}"
+                ) from None
+            except ConnectionError:
+                answer = b""
+        if not answer.endswith(b"\n"):
+            raise DaemonAway(f"the daemon stopped before it answered. See {self.paths.log}")
+        return answer

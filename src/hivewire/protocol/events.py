@@ -1,0 +1,152 @@
+"""What agents report and what the daemon decides, in no engine's own terms."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Dollars = Annotated[float, Meta(ge=0, le=10**9)]
+Label = Annotated[str, Meta(max_length=512)]
+FilePath = Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")]
+
+NAME_RULE = "up to 64 letters, digits, dots, dashes and underscores, and no dot or dash first"
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def is_agent_name(text: str) -> bool:
+    """Names become file names, so this is also what keeps them inside the hive."""
+    return _NAME.fullmatch(text) is not None and len(text.encode()) <= 200
+
+
+class Kind(StrEnum):
+    SESSION_START = "SessionStart"
+    PROMPT = "UserPromptSubmit"
+    PRE_TOOL = "PreToolUse"
+    POST_TOOL = "PostToolUse"
+    TOOL_FAILED = "PostToolUseFailure"
+    BATCH_DONE = "PostToolBatch"
+    TOOL_USE = "ToolUse"
+    PERMISSION = "PermissionRequest"
+    NOTIFICATION = "Notification"
+    STOP = "Stop"
+    STOP_FAILED = "StopFailure"
+    SUBAGENT_START = "SubagentStart"
+    SUBAGENT_STOP = "SubagentStop"
+    SESSION_END = "SessionEnd"
+    STATUS = "Status"
+    COST = "CostSample"
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    WORKING = "working"
+    WAITING = "waiting"
+    IDLE = "idle"
+    EXITED = "exited"
+
+
+class ContextWindow(Struct):
+    total_input_tokens: Count | None = None
+    context_window_size: Count | None = None
+
+
+class Event(Struct, kw_only=True, omit_defaults=True):
+    """The flat frame. Engines translate their own payloads into it."""
+
+    hook_event_name: Label
+    agent_id: str = ""
+    session_id: Label | None = None
+    cwd: FilePath | None = None
+    model: Label | None = None
+    tool_name: Label | None = None
+    tool_input: dict[str, Any] | None = None
+    tool_response: Any = None
+    notification_type: Label | None = None
+    message: str | None = None
+    context_window: ContextWindow | None = None
+    input: Count | None = None
+    output: Count | None = None
+    cache_read: Count | None = None
+    cache_creation: Count | None = None
+    usd: Dollars | None = None
+    estimated: bool | None = None
+    finish_reason: Label | None = None
+    sample_id: Label | None = None
+
+    # The rest is internal, set by our own engines.
+    launch: Label | None = None
+    subagent: Label | None = None
+    background: list[Label] | None = None  # subagents that outlast the turn
+    transcript_path: FilePath | None = None
+    subscription: bool | None = None
+
+
+class Sample(Struct, kw_only=True):
+    """One model request, in four disjoint token buckets."""
+
+    time: float
+    sample_id: Label | None = None
+    session_id: Label | None = None
+    model: Label | None = None
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_creation: Count = 0
+    cache_creation_1h: Count = 0  # the part of cache_creation that is priced higher
+    usd: Dollars | None = None
+    estimated: bool = False
+    moves_gauge: bool = False
+    context_size: Count | None = None
+    source: str | None = None  # set when another source may report this request under another id
+
+    @property
+    def context_used(self) -> int:
+        return self.input + self.cache_read + self.cache_creation
+
+
+class TurnFailed(Struct):
+    time: float
+
+
+class OnSubscription(Struct):
+    pass
+
+
+Finding = Sample | TurnFailed | OnSubscription  # what a transcript or telemetry can tell
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A tool call as rules see it."""
+
+    names: tuple[str, ...]  # lower case: its own, and those that also cover it
+    kind: Literal["shell", "path", "url", "text", "unknown"]
+    subjects: tuple[str, ...]  # the command lines, paths or other texts that it acts on
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    deny: str | None = None
+    stop: str | None = None
+    context: str | None = None
+    steer_ids: tuple[int, ...] = ()  # in `context`; they stay queued until the reply is sent
+
+
+NO_OPINION = Decision()
+
+
+def flat_reply(event_name: str, decision: Decision) -> dict[str, Any]:
+    reply: dict[str, Any] = {}
+    specific: dict[str, str] = {}
+    if decision.stop:
+        reply |= {"continue": False, "stopReason": decision.stop}
+    if decision.deny:
+        specific |= {"permissionDecision": "deny", "permissionDecisionReason": decision.deny}
+    if decision.context:
+        specific["additionalContext"] = decision.context
+    if specific:
+        reply["hookSpecificOutput"] = {"hookEventName": event_name, **specific}
+    return reply

@@ -1,0 +1,82 @@
+"""What a client does when the daemon does not answer: bring it back, and keep its gates shut.
+
+Standard library only: the shim runs a copy of this file, which must outlive the venv.
+"""
+
+import json
+import os
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any
+
+PATIENCE = 4.8  # seconds; with a client's own start-up, an agent waits less than 5
+NEWCOMERS = ".all"  # stands for agents that have not joined yet; no name starts with a dot
+
+
+def recipe_path(home: str) -> str:
+    """How to start the daemon. The file exists from its start until `down`, so through a crash."""
+    return os.path.join(home, "daemon.json")
+
+
+def gate_path(home: str, agent_id: str) -> str:
+    return os.path.join(home, "gates", f"{agent_id}.json")
+
+
+def start_daemon(recipe: dict[str, Any], timeout: float) -> str | None:
+    """Return once a daemon answers, or with the reason why none does."""
+    import subprocess
+
+    try:
+        starter = subprocess.run(
+            recipe["argv"],
+            env=recipe["env"],
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            timeout=timeout,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"the daemon did not start: {error}"
+    if starter.returncode == 0:
+        return None
+    said = starter.stderr.decode(errors="replace").strip()
+    return said.rpartition("\n")[2] or f"the daemon exited with status {starter.returncode}."
+
+
+def revive(home: str, timeout: float) -> bool:
+    """Restart a daemon that crashed. One that was stopped on purpose stays stopped."""
+    recipe = _read(recipe_path(home))
+    return recipe is not None and start_daemon(recipe, timeout) is None
+
+
+def should_be_running(home: str) -> bool:
+    return os.path.exists(recipe_path(home))
+
+
+def stand_down(home: str) -> None:
+    """Make a stop a deliberate one: nothing revives the daemon, and its gates lapse."""
+    with suppress(FileNotFoundError):
+        os.unlink(recipe_path(home))
+
+
+def standing_gate(home: str, agent_id: str) -> dict[str, Any] | None:
+    """The daemon's last word on an agent: which `tools` are gated, and the `reply` to give."""
+    if not should_be_running(home):
+        return None
+    return _read(gate_path(home, agent_id)) or _read(gate_path(home, NEWCOMERS))
+
+
+def might_catch(gate: dict[str, Any], tool_name: object) -> bool:
+    if not isinstance(tool_name, str):
+        return bool(gate["tools"])
+    return any(fnmatchcase(tool_name.lower(), pattern) for pattern in gate["tools"])
+
+
+def _read(path: str) -> dict[str, Any] | None:
+    try:
+        with open(path, "rb") as file:
+            return dict(json.load(file))
+    except FileNotFoundError:
+        return None

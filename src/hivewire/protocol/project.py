@@ -1,0 +1,41 @@
+"""Which repository a folder belongs to, read from git's own files: running git would be slow."""
+
+from pathlib import Path
+
+
+def checkout_root(folder: Path) -> Path | None:
+    return next((root for root in (folder, *folder.parents) if (root / ".git").exists()), None)
+
+
+def repository_root(folder: Path) -> Path:
+    """The main checkout, also from one of its worktrees; outside git, the folder itself."""
+    try:
+        if not (root := checkout_root(folder)):
+            return folder
+        git_dir = _git_dir(root)
+        if not (git_dir / "commondir").is_file():
+            return root
+        common = (git_dir / (git_dir / "commondir").read_text().strip()).resolve()
+    except (OSError, ValueError):
+        return folder
+    return common.parent if common.name.startswith(".") else common
+
+
+def project_name(folder: Path) -> str:
+    return repository_root(folder).name.removesuffix(".git") or "root"
+
+
+def branch_name(folder: Path) -> str | None:
+    try:
+        root = checkout_root(folder)
+        head = (_git_dir(root) / "HEAD").read_text().strip() if root else ""
+    except (OSError, ValueError):
+        return None
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
+
+
+def _git_dir(root: Path) -> Path:
+    marker = root / ".git"
+    if marker.is_file():
+        return root / marker.read_text().removeprefix("gitdir:").strip()
+    return marker

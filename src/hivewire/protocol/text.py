@@ -1,0 +1,45 @@
+"""Short, safe wording for figures and for text that an agent wrote."""
+
+import re
+
+# C0 and C1 controls, line separators, bidi overrides and halves of surrogate pairs.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def printable(text: str) -> str:
+    """One line that a terminal will show and not obey."""
+    return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\n\t" else "\ufffd", text)
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def tokens(count: int) -> str:
+    if count < 1000:
+        return str(count)
+    if count < 999_500:
+        return f"{count / 1000:.{0 if count >= 9950 else 1}f}".removesuffix(".0") + "k"
+    return f"{count / 1e6:.1f}".removesuffix(".0") + "M"
+
+
+def dollars(usd: float | None, unpriced: int = 0) -> str:
+    """`?` marks requests that have no price: they are never shown as free."""
+    if usd is None:
+        return "?" if unpriced else "-"
+    return ("<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}") + ("+?" if unpriced else "")
+
+
+def gauge(used: int | None, size: int | None) -> str:
+    if used is None:
+        return "-"
+    return f"{round(100 * used / size)}% {tokens(size)}" if size else tokens(used)
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit}"
+    return f"{max(int(seconds), 0)}s"

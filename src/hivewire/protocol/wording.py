@@ -1,0 +1,39 @@
+"""An agent and a journal entry in a few words, the same in every terminal view."""
+
+from typing import Any
+
+from hivewire.protocol import text
+
+AGENT_COLUMNS = ("NAME", "PROJECT", "STATE", "DOING", "CONTEXT", "COST")
+
+
+def agent_cells(agent: dict[str, Any], now: float) -> list[str]:
+    marks = [mark for mark in ("halted", "paused") if agent[mark]]
+    doing = agent["doing"] or agent["stop_reason"]
+    if doing in marks:
+        doing = None
+    cells = [
+        agent["agent_id"],
+        ":".join(filter(None, [agent["project"], agent["branch"]])) or "-",
+        f"{agent['state']} {text.duration(now - agent['since'])}",
+        " ".join(filter(None, [*(f"[{mark}]" for mark in marks), doing])) or "-",
+        text.gauge(agent["context"]["used"], agent["context"]["size"]),
+        text.dollars(agent["usd"], agent["unpriced"]),
+    ]
+    return [text.printable(cell) for cell in cells]
+
+
+def agent_colour(agent: dict[str, Any]) -> str | None:
+    if agent["state"] != "exited" and (agent["halted"] or agent["paused"]):
+        return "red"
+    return {"waiting": "yellow", "working": "green", "exited": "bright_black"}.get(agent["state"])
+
+
+def entry_line(entry: dict[str, Any]) -> str:
+    from datetime import datetime
+
+    clock = datetime.fromisoformat(entry["time"]).astimezone().strftime("%H:%M:%S")
+    detail = ": ".join(filter(None, [entry.get("tool_name"), entry.get("summary")]))
+    verdict = f"[{entry['decision']}] " if "decision" in entry else ""
+    line = f"{clock}  {entry['agent_id'] or '-':14}  {entry['event']:18}  {verdict}{detail}"
+    return text.printable(line).rstrip()

@@ -1,0 +1,1 @@
+"""The hook command. It runs from a copy in the hive, on the bare interpreter, at every event."""

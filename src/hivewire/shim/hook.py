@@ -1,0 +1,59 @@
+# usage: hook.py ENGINE EVENT, or hook.py ENGINE --status
+# Wraps stdin in an envelope, sends it to the daemon and prints the answer. This file is compiled
+# at every run, so it holds the usual path only; rare.py has the rest.
+import _socket
+import posix
+import sys
+
+
+def ask(frame: bytes, patience: float) -> bytes:
+    path = posix.environ[b"HIVE_SOCK"]
+    daemon = _socket.socket(_socket.AF_UNIX)
+    answer = b""
+    try:
+        if posix.lstat(path).st_uid == posix.getuid():
+            daemon.settimeout(patience)
+            daemon.connect(path)
+            daemon.sendall(frame)
+            while part := daemon.recv(65536):
+                answer += part
+    except OSError:
+        pass
+    daemon.close()
+    return answer if answer[-1:] == b"\n" else b""
+
+
+def main() -> None:
+    payload = sys.stdin.buffer.read()
+    env = posix.environ
+    if not (env.get(b"AGENT_ID") and env.get(b"HIVE_SOCK")):
+        return
+    began = posix.times().elapsed
+    event = sys.argv[2]
+    head = b"hivewire/1\t%b\t%b\t%b\t%b\t%d\t" % (
+        env[b"AGENT_ID"],
+        env.get(b"HIVE_LAUNCH", b""),
+        sys.argv[1].encode(),
+        event.encode(),
+        posix.getppid(),
+    )
+    frame = head + payload.replace(b"\n", b" ") + b"\n"
+    status = event == "--status"
+    usual = len(frame) <= 262144 and not (status and b"HIVE_STATUS_COMMAND" in env)
+    answer = ask(frame, 1 if status else 4.8) if usual else None
+    if answer and answer[:1] == b"=":
+        answer = answer[1:-1]
+    else:
+        sys.path.insert(0, __file__.rpartition("/")[0])
+        from hivewire.shim import rare
+
+        answer = rare.finish(ask, head, payload, event, answer, began)
+    sys.stdout.buffer.write(answer)
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    finally:
+        posix._exit(0)

@@ -1,0 +1,66 @@
+"""Opening the database and bringing it up to date."""
+
+import sqlite3
+from pathlib import Path
+
+from hivewire.protocol.errors import HiveError
+
+# Step n makes format n. Never edit a released step: add one.
+MIGRATIONS = [
+    """
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE agents (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE sessions (agent_id TEXT PRIMARY KEY, session_id TEXT);
+    CREATE TABLE gates (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE steers (
+        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, text TEXT NOT NULL, sender TEXT
+    );
+    CREATE TABLE cursors (
+        agent_id TEXT NOT NULL, path TEXT NOT NULL, inode INTEGER NOT NULL,
+        position INTEGER NOT NULL, PRIMARY KEY (agent_id, path)
+    );
+    CREATE TABLE journal (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, agent_id TEXT,
+        event TEXT NOT NULL, tool_name TEXT, summary TEXT, decision TEXT
+    );
+    CREATE INDEX journal_by_agent ON journal (agent_id, seq);
+    CREATE TABLE ledger (
+        id INTEGER PRIMARY KEY, time REAL NOT NULL, agent_id TEXT NOT NULL, project TEXT,
+        engine TEXT, subscription INTEGER NOT NULL, session_id TEXT, model TEXT,
+        input INTEGER NOT NULL, output INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+        cache_creation INTEGER NOT NULL, estimated INTEGER NOT NULL, usd REAL, reported_usd REAL,
+        sample_id TEXT, source TEXT, twin_id TEXT
+    );
+    CREATE UNIQUE INDEX ledger_by_sample ON ledger (agent_id, sample_id);
+    CREATE INDEX ledger_by_twin ON ledger (agent_id, twin_id, input) WHERE source IS NOT NULL;
+    CREATE INDEX ledger_by_time ON ledger (time);
+    CREATE INDEX ledger_unpriced ON ledger (model) WHERE usd IS NULL;
+    """,
+]
+
+
+def open_database(path: Path) -> sqlite3.Connection:
+    try:
+        database = sqlite3.connect(path, timeout=0.5)
+        database.row_factory = sqlite3.Row
+        version = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            raise HiveError(f"{path} was written by a newer hivewire. Upgrade this one.")
+        # NORMAL loses nothing when the process dies; only a power cut can cost the last commits.
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
+            database.executescript(f"BEGIN; {step}; PRAGMA user_version = {number}; COMMIT")
+    except sqlite3.Error as error:
+        raise HiveError(f"cannot open {path}: {error}.") from error
+    return database
+
+
+def read_setting(database: sqlite3.Connection, name: str) -> str | None:
+    row = database.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
+    return str(row[0]) if row else None
+
+
+def write_setting(database: sqlite3.Connection, name: str, value: str) -> str:
+    with database:
+        database.execute("REPLACE INTO settings VALUES (?, ?)", [name, value])
+    return value

@@ -1,0 +1,42 @@
+import pytest
+from hypothesis import settings
+
+from hivewire.demo.model_server import ModelServer
+from tests.support.hive import Hive
+from tests.support.terminal import Terminal
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _outside_any_agent(monkeypatch):
+    for name in ("AGENT_ID", "HIVE_HOME", "HIVE_SOCK", "HIVE_LAUNCH", "HIVE_OVERRIDES"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def cold_hive(tmp_path_factory):
+    """A hive whose daemon has not been started, in a folder that needs quoting."""
+    hive = Hive(tmp_path_factory.mktemp("t"), "My Team's hive")
+    yield hive
+    hive.close()
+
+
+@pytest.fixture
+def hive(cold_hive):
+    cold_hive.cli("up")
+    return cold_hive
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def terminal(cold_hive):
+    terminal = Terminal(cold_hive)
+    yield terminal
+    terminal.close()

@@ -1,0 +1,175 @@
+"""A private hive, driven the way users and their CLIs drive it."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from hivewire.protocol.client import Client
+from hivewire.protocol.paths import HivePaths
+from hivewire.shim.install import hook_command
+
+HIVEWIRE = str(Path(sys.executable).with_name("hivewire"))
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+
+def until(condition, seconds=20, explain=lambda: ""):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} s\n{explain()}"
+        time.sleep(0.02)
+    return found
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def denial(reply):
+    specific = reply.get("hookSpecificOutput", {})
+    return specific.get("permissionDecision") == "deny" and specific["permissionDecisionReason"]
+
+
+def context(reply):
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def bash(command):
+    return {"tool_name": "Bash", "tool_input": {"command": command}}
+
+
+class Hive:
+    def __init__(self, root, name="hive"):
+        self.root = root
+        self.paths = HivePaths(root / name)
+        self.user_home = root / "home"
+        self.project = self.user_home / "shop"
+        self.project.mkdir(parents=True, exist_ok=True)
+        (root / "tmp").mkdir(exist_ok=True)
+        subprocess.run(["git", "init", "-q", "-b", "main", self.project], check=True)
+        self.env = {
+            "HOME": str(self.user_home),
+            "HIVE_HOME": str(self.paths.home),
+            "TMPDIR": str(root / "tmp"),
+            "PATH": "/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+        }
+        self._children = []
+
+    def cli(self, *args, ok=True, env=None, cwd=None):
+        done = subprocess.run(
+            [HIVEWIRE, *map(str, args)],
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=100,
+        )
+        assert ok is None or (done.returncode == 0) == ok, done.stdout + done.stderr
+        return done
+
+    def error(self, *args, **how):
+        said = self.cli(*args, ok=False, **how).stderr
+        assert said.startswith("Error: ") and said.count("\n") == 1, said
+        return said
+
+    def start(self, *args, env=None, **how):
+        how = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True} | how
+        child = subprocess.Popen(
+            [HIVEWIRE, *map(str, args)], env=self.env | (env or {}), cwd=self.project, **how
+        )
+        self._children.append(child)
+        return child
+
+    def json(self, *args):
+        return json.loads(self.cli(*args, "--json").stdout)
+
+    def op(self, op, /, **args):
+        """The same operations as the commands, without a process each."""
+        return Client(self.paths).call_running(op, **args)
+
+    def agent(self, name="bob"):
+        return next((agent for agent in self.op("ps") if agent["agent_id"] == name), {})
+
+    def reaches(self, state, name="bob", seconds=20):
+        def reached():
+            return (agent := self.agent(name)).get("state") == state and agent
+
+        return until(reached, seconds, lambda: f"{self.agent(name)}\n{self.events(name)}")
+
+    def events(self, name=None):
+        return self.op("events", name=name, after=0)["entries"]
+
+    def configure(self, text):
+        self.paths.create()
+        self.paths.config.write_text(text)
+
+    @property
+    def pid(self):
+        return self.op("status")["pid"]
+
+    def kill_daemon(self):
+        os.kill(pid := self.pid, 9)
+        until(lambda: is_gone(pid))
+
+    def connect(self):
+        client = socket.socket(socket.AF_UNIX)
+        client.settimeout(60)
+        client.connect(str(self.paths.socket))
+        return client
+
+    def raw(self, data):
+        answer = b""
+        with self.connect() as client, suppress(ConnectionError):
+            client.sendall(data)
+            answer = client.makefile("rb").read()
+        return answer
+
+    def send(self, event, agent="bob", **fields):
+        frame = {"hook_event_name": event, "agent_id": agent, **fields}
+        return json.loads(self.raw(json.dumps(frame).encode() + b"\n"))
+
+    def shim(self, event, payload=None, agent="bob", engine="claude", env=None):
+        done = subprocess.run(
+            hook_command(self.paths, engine, event),
+            shell=True,
+            input=payload if isinstance(payload, bytes) else json.dumps(payload or {}).encode(),
+            env={"AGENT_ID": agent, "HIVE_SOCK": str(self.paths.socket)} | (env or {}),
+            capture_output=True,
+        )
+        assert (done.returncode, done.stderr) == (0, b"")
+        return done.stdout.decode() if event == "--status" else json.loads(done.stdout or "{}")
+
+    def files_containing(self, secret):
+        files = (path for path in self.paths.home.rglob("*") if path.is_file())
+        return [path for path in files if secret.encode() in path.read_bytes()]
+
+    def processes(self):
+        """Whatever this test started, however deep: they all inherit its HOME."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("HOME") == str(self.user_home):
+                    found.append(process)
+        return found
+
+    def close(self):
+        while left := self.processes():
+            for process in left:
+                with suppress(psutil.Error):
+                    process.kill()
+        for child in self._children:
+            child.communicate()
+        self.paths.socket.unlink(missing_ok=True)
+        log = self.paths.log.read_text() if self.paths.log.exists() else ""
+        assert "Traceback" not in log, log

@@ -1,0 +1,46 @@
+"""A real terminal: a tmux server of the test's own."""
+
+import shlex
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+
+from tests.support.hive import HIVEWIRE, until
+
+
+class Terminal:
+    def __init__(self, hive):
+        self._program = shutil.which("tmux") or pytest.skip("tmux is not installed")
+        self._hive = hive
+        self._folder = tempfile.TemporaryDirectory()  # short enough for a socket
+
+    def tmux(self, *args, check=True):
+        command = [self._program, "-u", "-f", "/dev/null", "-S", f"{self._folder.name}/s", *args]
+        done = subprocess.run(command, env=self._hive.env, capture_output=True, check=check)
+        return done.stdout.decode()
+
+    def hivewire(self, *args, env=None, width=120):
+        variables = self._hive.env | {"TERM": "xterm-256color"} | (env or {})
+        words = ["env", "-i", *(f"{k}={v}" for k, v in variables.items()), HIVEWIRE, *args]
+        line = f"{shlex.join(map(str, words))}; echo exit=$?; exec cat"
+        self.tmux("new", "-d", "-x", str(width), "-y", "40", "-c", self._hive.project, line)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def shows(self, text, seconds=30):
+        return until(lambda: text in (screen := self.screen()) and screen, seconds, self.screen)
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def submit(self, line):
+        self.tmux("set-buffer", line, ";", "paste-buffer", "-p", "-d")
+        self.shows(line)
+        self.press("Enter")
+
+    def close(self):
+        self.tmux("kill-server", check=False)
+        self._folder.cleanup()
