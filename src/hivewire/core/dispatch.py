@@ -67,7 +67,6 @@ def _note_facts(agent: Agent, event: Event, now: float) -> None:
     agent.session_id = event.session_id or agent.session_id
     if event.transcript_path and event.transcript_path not in agent.transcripts:
         agent.transcripts = [*agent.transcripts[-2:], event.transcript_path]
-    agent.subscription = event.subscription or agent.subscription
     if event.hook_event_name != Kind.COST or not agent.model:  # side requests use other models
         agent.model = event.model or agent.model
     if window := event.context_window:

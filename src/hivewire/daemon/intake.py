@@ -16,7 +16,7 @@ from hivewire.daemon.watcher import Watcher
 from hivewire.engines.tools import describe_call
 from hivewire.protocol import frames, text
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Event, Kind, Sample, flat_reply
+from hivewire.protocol.events import Event, Kind, OnSubscription, Sample, flat_reply
 from hivewire.protocol.frames import Envelope, FrameError, Request
 from hivewire.protocol.project import project_name
 
@@ -60,6 +60,8 @@ async def _answer_event(
     )
     if name == Kind.COST:
         await watcher.usage.record(agent, [_sample(agent, event, now)])
+    if event.subscription and not foreign:
+        await watcher.usage.record(agent, [OnSubscription()])
     hub.commit()
 
     if envelope is None:

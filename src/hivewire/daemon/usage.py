@@ -50,8 +50,9 @@ class Usage:
         hive = self._hub.hive
         hive.touch(agent)
         match finding:
-            case OnSubscription():
+            case OnSubscription() if not agent.subscription:
                 agent.subscription = True
+                ledger.mark_subscription(self._hub.database, agent)
             case TurnFailed():
                 silence.turn_failed(agent, finding.time)
             case Sample():

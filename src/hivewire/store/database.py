@@ -1,6 +1,7 @@
 """Opening the database and bringing it up to date."""
 
 import sqlite3
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from hivewire.protocol.errors import HiveError
@@ -41,18 +42,24 @@ MIGRATIONS = [
 
 def open_database(path: Path) -> sqlite3.Connection:
     try:
-        database = sqlite3.connect(path, timeout=0.5)
-        database.row_factory = sqlite3.Row
-        version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(MIGRATIONS):
-            raise HiveError(f"{path} was written by a newer hivewire. Upgrade this one.")
-        # NORMAL loses nothing when the process dies; only a power cut can cost the last commits.
-        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
-            database.executescript(f"BEGIN; {step}; PRAGMA user_version = {number}; COMMIT")
+        with ExitStack() as on_failure:
+            database = on_failure.enter_context(closing(sqlite3.connect(path, timeout=0.5)))
+            _migrate(database, path)
+            on_failure.pop_all()
     except sqlite3.Error as error:
         raise HiveError(f"cannot open {path}: {error}.") from error
+    database.row_factory = sqlite3.Row
     return database
+
+
+def _migrate(database: sqlite3.Connection, path: Path) -> None:
+    version = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise HiveError(f"{path} was written by a newer hivewire. Upgrade this one.")
+    # NORMAL loses nothing when the process dies; only a power cut can cost the last commits.
+    database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
+        database.executescript(f"BEGIN; {step}; PRAGMA user_version = {number}; COMMIT")
 
 
 def read_setting(database: sqlite3.Connection, name: str) -> str | None:

@@ -108,6 +108,12 @@ def _spend(sample: Sample, usd: float | None) -> Spend:
     return Spend(usd, sample.input + sample.output + sample.cache_creation, int(usd is None))
 
 
+def mark_subscription(database: sqlite3.Connection, agent: Agent) -> None:
+    """A launch's first requests may be in before it is known how they are paid for."""
+    query = "UPDATE ledger SET subscription = 1 WHERE time >= ? AND +agent_id = ?"
+    database.execute(query, [agent.launched, agent.agent_id])
+
+
 def knows(database: sqlite3.Connection, agent_id: str) -> bool:
     query = "SELECT 1 FROM ledger WHERE agent_id = ? LIMIT 1"
     return database.execute(query, [agent_id]).fetchone() is not None
