@@ -35,7 +35,7 @@ def main():
         for what, (call, goal) in calls.items():
             payload = json.dumps({"hook_event_name": "PreToolUse", **call}).encode()
             hooks = [process(command, env, payload) for command in (ours, baseline)]
-            mine, theirs = medians(100, *hooks)
+            mine, theirs = medians(200, *hooks)
             compare(f"Hook: {what}", mine, f"hook.cjs, Node {version}", theirs, goal)
 
         for agents in (20, 200):
@@ -47,7 +47,8 @@ def main():
 
     with fresh_hive() as hive:
         for number in range(5):
-            hive.start("run", "--name", f"a{number}", "--engine", "generic", "sleep", "100")
+            launch = ["run", "--name", f"a{number}", "--engine", "generic", "sleep", "100"]
+            hive.start(*launch, stderr=subprocess.DEVNULL)
             hive.reaches("starting", f"a{number}")
             hive.send("CostSample", agent=f"a{number}", model="gpt-4o", input=1)
             hive.send("Stop", agent=f"a{number}")

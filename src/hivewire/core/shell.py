@@ -12,6 +12,7 @@ MAX_DEPTH = 8  # of shells inside shells
 MAX_WRAPPERS = 16
 
 _BASH = Language(tree_sitter_bash.language())
+_PARSER = Parser(_BASH)
 _COMMANDS = Query(
     _BASH, "[(command) (declaration_command) (unset_command) (pipeline) (redirected_statement)] @c"
 )
@@ -54,8 +55,9 @@ def _script(line: str, deadline: float, depth: int) -> Iterator[str]:
 
     source = line.encode()
     try:
-        tree = Parser(_BASH).parse(lambda at, _: source[at : at + 1024], progress_callback=late)
+        tree = _PARSER.parse(lambda at, _: source[at : at + 1024], progress_callback=late)
     except ValueError:
+        _PARSER.reset()  # or it would carry on with this line next time
         raise Unparsable from None
     if tree.root_node.has_error or depth > MAX_DEPTH:
         raise Unparsable
