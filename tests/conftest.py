@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from hivewire.demo.model_server import ModelServer
+from tests.support.bridge import RawServer
 from tests.support.hive import Hive
 from tests.support.terminal import Terminal
 
@@ -32,6 +33,12 @@ def hive(cold_hive):
 @pytest.fixture
 def model():
     with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def upstream():
+    with RawServer() as server:
         yield server
 
 

@@ -18,6 +18,6 @@ project.write_text(unpinned)
 subprocess.run(["uv", "lock", "--quiet", "--upgrade"], cwd=ROOT, check=True)
 packages = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
 versions = {package["name"]: package.get("version") for package in reversed(packages)}
-pins = "".join(f'    "{name}=={version}",\n' for name, version in sorted(versions.items()) if version)
+pins = "".join(f'    "{name}=={pin}",\n' for name, pin in sorted(versions.items()) if pin)
 note = "# The tested versions, written by tools/pin.py.\n"
 project.write_text(f"{unpinned}{HEADING}{note}constraint-dependencies = [\n{pins}]\n")

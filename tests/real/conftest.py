@@ -6,3 +6,13 @@ from tests.support import clis
 @pytest.fixture
 def claude(hive, model):
     return clis.Claude(hive, model)
+
+
+@pytest.fixture
+def qwen(hive, model):
+    return clis.Qwen(hive, model)
+
+
+@pytest.fixture
+def aider(hive, model):
+    return clis.Aider(hive, model)

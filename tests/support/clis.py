@@ -4,13 +4,14 @@ import json
 import os
 import threading
 from dataclasses import astuple
+from typing import ClassVar
 
 import pytest
 
 from hivewire import engines
-from hivewire.demo.script import call
+from hivewire.demo.script import Step, call
 from tests.support.hive import until
-from tools.install_clis import program_of
+from tools.install_clis import NODE_FOLDER, program_of
 
 DUMMY_KEY = "sk-dummy-0123456789abcdefghij"
 
@@ -35,6 +36,7 @@ class Hold:
 class RealCli:
     engine: str
     ready: str  # on the screen once it takes a prompt
+    options = ()
 
     def __init__(self, hive, model):
         self.hive, self.model = hive, model
@@ -42,10 +44,12 @@ class RealCli:
         if not self.program.exists():
             missing = pytest.fail if os.environ.get("CI") else pytest.skip
             missing(f"{self.engine} is not installed: uv run tools/install_clis.py")
-        self.env = self.set_up()
+        # Whatever a CLI tries to fetch from elsewhere goes to the model server, which refuses it.
+        closed = {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
+        self.env = closed | {"PATH": f"{NODE_FOLDER}/bin:{hive.env['PATH']}"} | self.set_up()
 
     def command(self, *args, options=()):
-        return ["run", "--name", "bob", *options, self.program, *args]
+        return ["run", "--name", "bob", *self.options, *options, self.program, *args]
 
     def run(self, prompt, *args, options=("--auto",), ok=True):
         command = self.command(*self.headless(prompt), *args, options=options)
@@ -58,6 +62,9 @@ class RealCli:
     def open(self, terminal, *args, options=()):
         terminal.hivewire(*self.command(*args, options=options), env=self.env)
         terminal.shows(self.ready, 60)
+
+    def headless(self, prompt):
+        return ["-p", prompt]
 
     def wrote(self, name):
         return (self.hive.project / name).exists()
@@ -102,12 +109,67 @@ class Claude(RealCli):
             "IS_SANDBOX": "1",  # lets root skip permissions
         }
 
-    def headless(self, prompt):
-        return ["-p", prompt]
-
     def shell(self, command):
         return call("Bash", command=command, description="run")
 
     def subagent(self, prompt, background=False):
         fields = {"subagent_type": "general-purpose", "run_in_background": background}
         return call("Agent", description="help", prompt=prompt, **fields)
+
+
+class Qwen(RealCli):
+    engine = "qwen"
+    ready = "Type your"
+    QUIET: ClassVar = {
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False},
+    }
+
+    def set_up(self):
+        self.write_json(".qwen/settings.json", self.QUIET)
+        self.model.takes_a_step = lambda request: (
+            request.get("tools")
+            and not any(
+                sign in json.dumps(request)
+                for sign in ("[SUGGESTION MODE", "memory extraction subagent")
+            )
+        )
+        url = f"{self.model.url}/v1"
+        return {"OPENAI_API_KEY": DUMMY_KEY, "OPENAI_BASE_URL": url, "OPENAI_MODEL": "gpt-4o"}
+
+    def shell(self, command):
+        return call("run_shell_command", command=command)
+
+    def subagent(self, prompt):
+        fields = {"subagent_type": "general-purpose", "run_in_background": False}
+        return call("agent", description="help", prompt=prompt, **fields)
+
+
+class Aider(RealCli):
+    engine = "aider"
+    ready = "\n>"
+
+    def set_up(self):
+        self.model.takes_a_step = lambda request: "Act as an expert" in json.dumps(request)
+        off = [
+            "CHECK_UPDATE",
+            "ANALYTICS",
+            "SHOW_MODEL_WARNINGS",
+            "SHOW_RELEASE_NOTES",
+            "GITIGNORE",
+        ]
+        return {
+            "OPENAI_API_KEY": DUMMY_KEY,
+            "OPENAI_API_BASE": f"{self.model.url}/v1",
+            "AIDER_MODEL": "openai/gpt-4o",
+            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+            **{f"AIDER_{option}": "false" for option in off},
+        }
+
+    def headless(self, prompt):
+        return ["-m", prompt]
+
+    def edit(self, name, **fields):
+        return Step(
+            f"{name}\n```\n<<<<<<< SEARCH\n=======\nhello\n>>>>>>> REPLACE\n```\n", **fields
+        )

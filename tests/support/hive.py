@@ -64,6 +64,7 @@ class Hive:
             "LANG": "C.UTF-8",
         }
         self._children = []
+        self.readers = []  # threads on the children's output
 
     def cli(self, *args, ok=True, env=None, cwd=None):
         done = subprocess.run(
@@ -168,6 +169,8 @@ class Hive:
             for process in left:
                 with suppress(psutil.Error):
                     process.kill()
+        for reader in self.readers:
+            reader.join()
         for child in self._children:
             child.communicate()
         self.paths.socket.unlink(missing_ok=True)

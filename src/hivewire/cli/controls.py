@@ -125,10 +125,7 @@ def rules(as_json: bool) -> None:
       hivewire rules --json
     """
     listed = Client().call("rules")
-    if as_json:
-        output.print_json(listed)
-    elif listed:
-        rows = [[rule["agent_id"] or "--all", rule["action"], rule["rule"]] for rule in listed]
-        output.print_table(["WHO", "ACTION", "RULE"], rows)
-    else:
-        output.remark("No rules. Add one: hivewire deny --all 'Bash(git push*)'")
+    if not as_json:
+        listed = [rule | {"agent_id": rule["agent_id"] or "--all"} for rule in listed]
+    columns = {"WHO": "agent_id", "ACTION": "action", "RULE": "rule"}
+    output.print_listing(listed, columns, as_json, "No rules. See: hivewire deny --help")

@@ -21,6 +21,13 @@ from hivewire.protocol.client import Client
 @click.option("--god", is_flag=True, help="Give it the live roster of the other agents.")
 @click.option("--auto", is_flag=True, help="Add the CLI's flag that skips permission prompts.")
 @click.option("--deny", metavar="RULE", multiple=True, help="Refuse such calls. Repeatable.")
+@click.option(
+    "--bridge",
+    type=click.Choice(["openai", "anthropic", "gemini"], case_sensitive=False),
+    help="Put any CLI that speaks this API behind a bridge, without hooks.",
+)
+@click.option("--base-url-env", metavar="VAR", help="Default: the one that the API's SDK reads.")
+@click.option("--upstream", metavar="URL", help="The real API. Default: the CLI's own setting.")
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[--] CMD...")
 def run(command: tuple[str, ...], deny: tuple[str, ...], **options: Any) -> None:
     """Run a CLI in this terminal, on the wire.
@@ -31,9 +38,9 @@ def run(command: tuple[str, ...], deny: tuple[str, ...], **options: Any) -> None
     Example:
       hivewire run --name bob --deny 'Bash(git push*)' claude --model opus
     """
-    from hivewire.launch.prepare import Options, prepare
+    from hivewire.launch.prepare import Options, Plan
 
-    prepared = prepare(Client(), Options(command=list(command), deny=list(deny), **options))
+    prepared = Plan(Client(), Options(command=list(command), deny=list(deny), **options)).join()
     for line in [f"{prepared.agent_id} is on the wire", *prepared.remarks]:
         output.remark(f"hivewire: {line}")
     prepared.become()

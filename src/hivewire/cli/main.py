@@ -14,6 +14,7 @@ SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
     "Watch": {"watching": "ps events wait", "costs": "cost"},
     "Control": {"controls": "pause halt resume steer goal deny unrule rules"},
+    "Bridges": {"bridging": "bridges proxy"},
     "The daemon": {"service": "up down restart status"},
     "Set up": {"setup": "completion"},
 }

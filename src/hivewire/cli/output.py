@@ -5,6 +5,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import click
 
@@ -24,6 +25,19 @@ def say(lines: Iterable[str]) -> None:
 
 def remark(line: str) -> None:
     click.echo(printable(line), err=True)
+
+
+def print_listing(
+    rows: list[dict[str, Any]], columns: dict[str, str], as_json: bool, if_empty: str
+) -> None:
+    """`columns` maps titles to fields."""
+    if as_json:
+        print_json(rows)
+    elif rows:
+        cells = [[str(row[field] or "-") for field in columns.values()] for row in rows]
+        print_table(list(columns), cells, elastic=list(columns)[-1:])
+    else:
+        remark(if_empty)
 
 
 def print_table(

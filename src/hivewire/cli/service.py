@@ -44,7 +44,7 @@ def restart() -> None:
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Stop although agents are running.")
+@click.option("--force", is_flag=True, help="Let hook agents go free, and end bridged ones.")
 def down(force: bool) -> None:
     """Stop the daemon. Hooks will not start it again.
 

@@ -47,6 +47,10 @@ class Launch(Struct, omit_defaults=True):
     engine_home: str | None = None
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
+    @property
+    def process(self) -> tuple[int, float]:
+        return self.pid, self.birth
+
 
 class Turn(Struct, omit_defaults=True):
     started: float = 0
@@ -67,6 +71,9 @@ class Agent(Struct, omit_defaults=True):
     engine: str | None = None
     link: Literal["hooks", "bridge"] = "hooks"
     launch: Launch | None = None
+    bridge: tuple[int, float] | None = None  # its pid and birth
+    upstream: str | None = None  # the bridge's, as a host
+    makes_tool_calls: bool = True
     session_id: str | None = None
     launched: float = 0  # usage from before this belongs to someone else
     program: str | None = None  # without its arguments, which may hold keys

@@ -11,6 +11,7 @@ from hivewire.core.summary import summarise
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import State
 
+NO_TOOL_CALLS = "makes no tool calls, so rules cannot hold it back"
 _NOBODY = "no agent is running. See: hivewire ps -a"
 
 
@@ -18,7 +19,8 @@ def pause(hive: Hive, who: str | None, now: float) -> list[str]:
     hive.edit_gates(_scope(hive, who)).paused = True
     hive.log(Entry(now, who, "pause"))
     if who:
-        return [f"{who} paused: its tool calls are denied until you resume it"]
+        held = "requests and tool calls" if hive.find(who).link == "bridge" else "tool calls"
+        return [f"{who} paused: its {held} are refused until you resume it"]
     for agent in hive.agents.values():
         if agent.gates.exempt:
             hive.edit_gates(agent.agent_id).exempt = False
@@ -91,13 +93,19 @@ def set_goal(hive: Hive, agent: Agent, text: str, now: float) -> list[str]:
 
 def deny(hive: Hive, who: str | None, text: str, now: float) -> list[str]:
     rule, scope = parse_rule(text), _scope(hive, who)
+    uncovered = [agent for agent in _reached(hive, who) if not agent.makes_tool_calls]
+    if who and uncovered:
+        raise HiveError(f"{who} ({uncovered[0].engine}) {NO_TOOL_CALLS}. Try: hivewire pause {who}")
     rules = hive.gates_of(scope).deny
     if not any(rule.same_as(parse_rule(other)) for other in rules):
         if len(rules) >= MAX_RULES:
             raise HiveError(f"there are {MAX_RULES} rules already. See: hivewire rules")
         hive.edit_gates(scope).deny.append(rule.text)
         hive.log(Entry(now, who, "deny", summary=summarise(rule.text)))
-    return [f"{rule.text} is denied for {who or 'all agents, and any that join'}"]
+    return [
+        f"{rule.text} is denied for {who or 'all agents, and any that join'}",
+        *(f"but {agent.agent_id} ({agent.engine}) {NO_TOOL_CALLS}" for agent in uncovered),
+    ]
 
 
 def unrule(hive: Hive, who: str | None, text: str, now: float) -> list[str]:

@@ -8,6 +8,7 @@ from hivewire.core.agent import Agent, Entry, StopReason
 from hivewire.core.hive import Hive
 from hivewire.core.states import Signal, move
 from hivewire.core.summary import summarise, summarise_call
+from hivewire.protocol.bridging import SIDE
 from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, Kind, State
 
 
@@ -57,7 +58,7 @@ def decide(report: Report) -> Decision:
     decision = _HANDLERS.get(name, _no_effect)(report)
     report.hive.touch(agent)
     verdict = "deny" if decision.deny else "stop" if decision.stop else None
-    if verdict or name != Kind.BATCH_DONE:
+    if verdict or name not in (Kind.BATCH_DONE, Kind.MODEL_REQUEST):
         entry = Entry(report.now, agent.agent_id, name, event.tool_name, report.summary, verdict)
         report.hive.log(entry)
     return decision
@@ -86,12 +87,22 @@ def _session_start(report: Report) -> Decision:
 
 def _prompt(report: Report) -> Decision:
     report.move(Signal.TURN_STARTED)
-    if stop := gating.standing_stop(report.hive, report.agent):
+    why_not = gating.request_stop if report.event.bridge_pid else gating.standing_stop
+    if stop := why_not(report.hive, report.agent):
         return report.stopping(stop)
     if report.on_main_thread:
         report.agent.turn.refusals, report.agent.turn.over = 0, False
         report.agent.doing = None
     return report.context(opening=True)
+
+
+def _model_request(report: Report) -> Decision:
+    if report.event.subagent == SIDE:
+        return NO_OPINION
+    _progress(report, Signal.TURN_STARTED)
+    if stop := gating.request_stop(report.hive, report.agent):
+        return report.stopping(stop)
+    return report.context(opening=False)
 
 
 def _progress(report: Report, signal: Signal) -> None:
@@ -147,7 +158,8 @@ def _stop(report: Report) -> Decision:
     if report.event.background:
         report.agent.turn.background, report.agent.turn.over = report.event.background, True
     else:
-        report.move(Signal.TURN_ENDED, "halted" if report.agent.turn.refusals else "done")
+        ending = report.event.stop_reason or "done"
+        report.move(Signal.TURN_ENDED, "halted" if report.agent.turn.refusals else ending)
     return NO_OPINION
 
 
@@ -177,6 +189,8 @@ _HANDLERS: dict[str, Callable[[Report], Decision]] = {
     Kind.COST: _no_effect,
     Kind.SESSION_START: _session_start,
     Kind.PROMPT: _prompt,
+    Kind.MODEL_REQUEST: _model_request,
+    Kind.BRIDGE_STARTED: _no_effect,
     Kind.PRE_TOOL: _before_tool,
     Kind.TOOL_USE: _before_tool,
     Kind.POST_TOOL: _after_tool,

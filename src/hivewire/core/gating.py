@@ -14,7 +14,10 @@ PAUSED = (
     "end your turn and wait to be resumed."
 )
 DENIED = "Denied by the operator's rule {rule}. Do not try to get the same effect another way."
-TOO_LARGE = "This call is too large to check against the operator's rule {rule}. Split it up."
+TOO_LARGE = (
+    "This call is too large or malformed to check against the operator's rule {rule}. "
+    "Send it again, smaller."
+)
 UNREACHABLE = (
     "hivewire is not answering, and the operator has set a gate that may cover this call. "
     "Try again shortly; if it goes on, stop and tell the operator."
@@ -35,6 +38,13 @@ def turn_stop(hive: Hive, agent: Agent) -> tuple[StopReason, str] | None:
     if hive.is_paused(agent) and agent.turn.refusals > PAUSE_REFUSALS:
         return "halted", STILL_PAUSED.format(name=agent.agent_id)
     return None
+
+
+def request_stop(hive: Hive, agent: Agent) -> tuple[StopReason, str] | None:
+    """Why a bridge may not send a model request, if so."""
+    if stop := standing_stop(hive, agent):
+        return stop
+    return ("halted", STILL_PAUSED.format(name=agent.agent_id)) if hive.is_paused(agent) else None
 
 
 def gate_call(hive: Hive, agent: Agent, call: Call, cwd: str | None) -> Decision:

@@ -27,6 +27,8 @@ class Wishes(Struct, kw_only=True):
     goal: str | None = None
     god: bool = False
     deny: list[str] = []
+    makes_tool_calls: bool = True
+    upstream: str | None = None  # set for a bridged launch
 
 
 def fresh_name(project: str, engine: str, taken: Callable[[str], bool]) -> str:
@@ -59,8 +61,11 @@ def admit(
 ) -> tuple[Agent, list[str]]:
     """The agent, and remarks on what it has taken over. Nothing changes if this refuses."""
     _check_name(hive, name)
-    for rule in wishes.deny:
+    rules = wishes.deny + (launcher.gates.deny if launcher else [])
+    for rule in rules:
         parse_rule(rule)
+    if rules and not wishes.makes_tool_calls:
+        raise HiveError(f"{wishes.engine} {controls.NO_TOOL_CALLS}. Run it without rules.")
     if wishes.goal:
         steering.check_text(wishes.goal, "goal", steering.MAX_GOAL)
     returning = name in hive.agents
@@ -73,16 +78,20 @@ def admit(
     agent.launched, agent.program = now, wishes.program
     agent.launch, agent.engine, agent.cwd = launch, wishes.engine, wishes.cwd
     agent.god, agent.subscription = wishes.god or agent.god, False
+    agent.link, agent.upstream = "bridge" if wishes.upstream else "hooks", wishes.upstream
+    agent.bridge, agent.makes_tool_calls = None, wishes.makes_tool_calls
     hive.touch(agent)
     hive.edit_gates(name)  # its standing reply depends on the engine
     hive.log(Entry(now, name, "launched", summary=wishes.engine))
     if wishes.goal:
         controls.set_goal(hive, agent, wishes.goal, now)
-    for rule in wishes.deny + (launcher.gates.deny if launcher else []):
+    for rule in rules:
         controls.deny(hive, name, rule, now)
     if hive.gates.paused and hive.is_paused(agent):
-        remarks.append(f"the hive is paused, so no tool will run. Free it: hivewire resume {name}")
-    if hive.gates.deny:
+        remarks.append(f"the hive is paused, so it can do nothing. Free it: hivewire resume {name}")
+    if (hive.gates.deny or agent.gates.deny) and not agent.makes_tool_calls:
+        remarks.append(f"{wishes.engine} {controls.NO_TOOL_CALLS}")
+    elif hive.gates.deny:
         remarks.append(f"denied hive-wide: {_some(hive.gates.deny)}")
     return agent, remarks
 

@@ -6,17 +6,22 @@ from hivewire.core.states import Signal, move
 from hivewire.protocol.events import State
 
 QUIET = 1.0  # seconds without a hook before anything else is believed over the hooks
+BRIDGED_START = 15.0  # a bridged CLI that has sent nothing by then is at its prompt
 
 
 def process_ended(hive: Hive, agent: Agent, now: float) -> None:
     _conclude(hive, agent, Signal.EXITED, now, "lost")
-    agent.launch = None
+    agent.launch = agent.bridge = None
     hive.touch(agent)
 
 
 def observe(hive: Hive, agent: Agent, seen: State | None, now: float) -> None:
     """`seen` is the state that the engine's second signal shows, if it has one."""
-    if abs(now - agent.heard) < QUIET or agent.state is State.STARTING:
+    if agent.state is State.STARTING:
+        if agent.bridge and now - agent.since > BRIDGED_START:
+            _conclude(hive, agent, Signal.READY, now)
+        return
+    if abs(now - agent.heard) < QUIET:
         return
     in_turn = agent.state in (State.WORKING, State.WAITING)
     if seen is None:

@@ -24,7 +24,7 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "project": agent.project,
         "cwd": agent.cwd,
         "pid": agent.launch.pid if agent.launch else None,
-        "bridge_pid": None,
+        "bridge_pid": agent.bridge and agent.bridge[0],
         "context": {"used": agent.context_used, "size": agent.context_size},
         "usd": None if agent.spend.usd is None else round(agent.spend.usd, 9),
         "unpriced": agent.spend.unpriced,

@@ -30,7 +30,7 @@ async def serve_http(hub: Hub, usage: Usage) -> AsyncIterator[str]:
         except (ValueError, KeyError, TypeError, AttributeError):
             raise web.HTTPBadRequest(text="not OTLP logs in JSON") from None
         agent = hub.hive.agents.get(request.match_info["agent"])
-        read = engines.get(agent.engine).read_log_record if agent and agent.engine else None
+        read = engines.of(agent.engine).read_log_record if agent else None
         if agent and read:
             findings = [finding for record in records for finding in findings_in(read, record)]
             if not await usage.record(agent, findings):

@@ -34,7 +34,7 @@ class Hub:
         self.store_failure: str | None = None
         self._news = asyncio.Event()
         self._standing_gates = StandingGates(paths)
-        self.config, self.prices = Config(), Prices({})
+        self.config, self.prices = Config(), Prices(Config())
         self.hive.changes.gates.add(EVERYONE)
         self.reload_config()
         self.commit()
@@ -44,7 +44,7 @@ class Hub:
         config = load_config(self.paths.config)
         if config == self.config:
             return
-        self.config, self.prices = config, Prices(config.prices)
+        self.config, self.prices = config, Prices(config)
         additions = ledger.reprice(
             self.database, lambda model: bool(self.prices.configured(model)), self.prices.of
         )

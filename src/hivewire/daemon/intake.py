@@ -9,19 +9,20 @@ from hivewire import engines
 from hivewire.core import steering
 from hivewire.core.agent import Agent, Entry
 from hivewire.core.dispatch import Report, decide
-from hivewire.daemon import ops, processes
+from hivewire.daemon import ops
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Connection
 from hivewire.daemon.watcher import Watcher
 from hivewire.engines.tools import describe_call
-from hivewire.protocol import frames, text
+from hivewire.protocol import frames, processes, text
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Event, Kind, OnSubscription, Sample, flat_reply
+from hivewire.protocol.events import Event, Kind, OnSubscription, flat_reply
 from hivewire.protocol.frames import Envelope, FrameError, Request
 from hivewire.protocol.project import project_name
 
 
 async def answer(hub: Hub, watcher: Watcher, connection: Connection) -> None:
+    frame = b""
     try:
         if not (frame := await connection.read_frame()):
             return
@@ -36,7 +37,8 @@ async def answer(hub: Hub, watcher: Watcher, connection: Connection) -> None:
         why = text.shorten(text.printable(str(error)), 160)
         hub.hive.log(Entry(time.time(), None, "hook-frame-rejected", summary=why))
         hub.commit()
-        await connection.send(b"{}\n")
+        # To a bridge, `{}` would let a call through unchecked.
+        await connection.send(b'{"rejected":true}\n' if b'"bridge_pid"' in frame else b"{}\n")
 
 
 async def _answer_event(
@@ -55,11 +57,15 @@ async def _answer_event(
 
     call = describe_call(event.tool_name, event.tool_input)
     foreign = _is_foreign(agent, event, envelope)
-    decision = decide(
-        Report(hub.hive, agent, event, now, call, name in engine.context_events, foreign)
-    )
-    if name == Kind.COST:
-        await watcher.usage.record(agent, [_sample(agent, event, now)])
+    if event.bridge_pid and not foreign:
+        await _note_bridge(watcher, agent, event, event.bridge_pid)
+    carries_context = name in engine.context_events
+    if event.takes_context is not None:
+        carries_context = event.takes_context
+    decision = decide(Report(hub.hive, agent, event, now, call, carries_context, foreign))
+    if name == Kind.COST and not await watcher.usage.record_frame(agent, event):
+        await connection.send(b'{"stored":false}\n')
+        return
     if event.subscription and not foreign:
         await watcher.usage.record(agent, [OnSubscription()])
     hub.commit()
@@ -96,19 +102,15 @@ def _is_foreign(agent: Agent, event: Event, envelope: Envelope | None) -> bool:
     return False
 
 
-def _sample(agent: Agent, event: Event, now: float) -> Sample:
-    return Sample(
-        time=now,
-        sample_id=event.sample_id,
-        session_id=event.session_id or agent.session_id,
-        model=event.model,
-        input=event.input or 0,
-        output=event.output or 0,
-        cache_read=event.cache_read or 0,
-        cache_creation=event.cache_creation or 0,
-        usd=event.usd,
-        estimated=bool(event.estimated),
-    )
+async def _note_bridge(watcher: Watcher, agent: Agent, event: Event, pid: int) -> None:
+    agent.link = "bridge"
+    if not (agent.bridge and agent.bridge[0] == pid) and (birth := processes.birth(pid)):
+        agent.bridge = (pid, birth)
+        watcher.usage.warm_up()
+    if event.upstream and not agent.launch:
+        agent.upstream = event.upstream.partition("://")[2]
+    if event.context_window and event.model:  # a bridge knows no window sizes
+        agent.context_size = await watcher.usage.window_of(event.model, event.upstream)
 
 
 def _status_line(hub: Hub, agent: Agent) -> str:

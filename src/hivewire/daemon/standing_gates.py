@@ -30,9 +30,10 @@ class StandingGates:
             self._write(hive, hive.agents[name])
 
     def _write(self, hive: Hive, agent: Agent) -> None:
-        engine = engines.get(agent.engine or engines.GENERIC)
+        engine = engines.of(agent.engine)
         gate = {
             "tools": sorted(tools_covered_by(gating.gated_tools(hive, agent))),
+            "blocked": gating.is_blocked(hive, agent),
             "events": engine.gate_events,
             "tool_at": engine.tool_name_at,
             "reason": gating.UNREACHABLE,

@@ -3,17 +3,23 @@
 import asyncio
 import logging
 import sqlite3
+import time
 from collections.abc import Callable
 from functools import cached_property, partial
+from pathlib import Path
+
+import msgspec
 
 from hivewire import engines
 from hivewire.core import silence
 from hivewire.core.agent import Agent, Entry
 from hivewire.daemon import transcripts
 from hivewire.daemon.hub import Hub
-from hivewire.protocol import text
-from hivewire.protocol.events import Finding, Kind, OnSubscription, Sample, TurnFailed
+from hivewire.protocol import frames, offline, text
+from hivewire.protocol.events import Event, Finding, Kind, OnSubscription, Sample, TurnFailed
 from hivewire.store import ledger, prices
+
+_SAMPLE_FIELDS = set(Sample.__struct_fields__) & set(Event.__struct_fields__)
 
 
 class Usage:
@@ -64,8 +70,43 @@ class Usage:
                     summary = _describe(finding, added.usd)
                     hive.log(Entry(finding.time, agent.agent_id, Kind.COST, summary=summary))
 
+    async def window_of(self, model: str, upstream: str | None) -> int | None:
+        if configured := self._hub.prices.configured_window(model):
+            return configured
+        await asyncio.shield(self._catalogue)
+        return prices.listed_window(model, upstream)
+
+    def warm_up(self) -> None:
+        """Load the price list while the first reply is still being written."""
+        _ = self._catalogue
+
+    async def catch_up(self) -> None:
+        """Let samples that wait for the price list in, and take those that bridges have left."""
+        if "_catalogue" in vars(self) and not self._catalogue.done():
+            await asyncio.shield(self._catalogue)
+        for path in sorted(Path(offline.spool_path(str(self._hub.paths.home))).glob("*.json")):
+            try:
+                event = frames.parse(path.read_bytes())
+            except FileNotFoundError:
+                continue
+            except frames.FrameError as error:
+                logging.error("%s is set aside: %s", path, error)
+                path.rename(path.with_suffix(".unreadable"))
+                continue
+            if isinstance(event, Event):
+                agent = self._hub.hive.join(event.agent_id, time.time())
+                if not await self.record_frame(agent, event):
+                    return
+            path.unlink(missing_ok=True)
+
+    async def record_frame(self, agent: Agent, event: Event) -> bool:
+        fields = {name: getattr(event, name) for name in _SAMPLE_FIELDS}
+        defaults = {"time": time.time(), "session_id": agent.session_id}
+        known = {name: value for name, value in fields.items() if value is not None}
+        return await self.record(agent, [msgspec.convert(defaults | known, Sample)])
+
     async def read_transcripts(self, agent: Agent) -> None:
-        source, state = engines.get(agent.engine or engines.GENERIC).transcripts, self._hub.state
+        source, state = engines.of(agent.engine).transcripts, self._hub.state
         async with self._reading:
             while source and not self._hub.stopping.is_set():
                 cursors = state.cursors(agent.agent_id)

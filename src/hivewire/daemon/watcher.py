@@ -1,14 +1,16 @@
 """Look at what hooks do not report: processes, the engines' second signals, transcripts."""
 
+import asyncio
 import time
 from pathlib import Path
 
 from hivewire import engines
 from hivewire.core import silence
 from hivewire.core.agent import Agent
-from hivewire.daemon import processes
+from hivewire.daemon import ending
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.usage import Usage
+from hivewire.protocol import processes
 from hivewire.protocol.events import State
 
 BUSY_INTERVAL = 0.5
@@ -29,9 +31,16 @@ class Watcher:
     async def look_around(self) -> None:
         """Also called before answering the operator, so that a finished run is already counted."""
         hive = self._hub.hive
+        ended = [(a, a.launch) for a in hive.present() if a.launch and not _lives(a.launch.process)]
+        await asyncio.gather(*(ending.end_bridge(agent) for agent, _ in ended if agent.bridge))
+        for agent, launch in ended:
+            if agent.launch is launch:  # or someone else has seen to it meanwhile
+                silence.process_ended(hive, agent, time.time())
+                self._behind.add(agent.agent_id)
         for agent in hive.present():
             self._look_at(agent, time.time())
         self._hub.commit()
+        await self.usage.catch_up()
         for name in list(self._behind):
             if name in hive.agents:
                 await self.usage.read_transcripts(hive.agents[name])
@@ -40,13 +49,17 @@ class Watcher:
     def _look_at(self, agent: Agent, now: float) -> None:
         launch, seen = agent.launch, None
         active = agent.state is not State.IDLE or now - agent.since < TRANSCRIPT_LAG
-        if launch and processes.birth(launch.pid) != launch.birth:
-            silence.process_ended(self._hub.hive, agent, now)
-            active = True
-        elif agent.state in (State.WORKING, State.WAITING):
-            signal = engines.get(agent.engine or engines.GENERIC).second_signal
+        if agent.bridge and not _lives(agent.bridge):
+            agent.bridge = None
+            self._hub.hive.touch(agent)
+        if agent.state is not State.IDLE:
+            signal = engines.of(agent.engine).second_signal
             if signal and launch and launch.engine_home:
                 seen = signal(Path(launch.engine_home), launch.cli_pid or launch.pid)
             silence.observe(self._hub.hive, agent, seen, now)
         if active and agent.transcripts:
             self._behind.add(agent.agent_id)
+
+
+def _lives(process: tuple[int, float]) -> bool:
+    return processes.birth(process[0]) == process[1]

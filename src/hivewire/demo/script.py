@@ -9,6 +9,7 @@ from typing import Any
 class ToolCall:
     name: str
     input: dict[str, Any] | str  # a string makes a free-form call, where the API has those
+    namespace: str | None = None
 
 
 @dataclass(frozen=True)

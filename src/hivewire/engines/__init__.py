@@ -1,31 +1,60 @@
 """One module per CLI. Nothing outside this package knows an engine by name."""
 
 import os
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 
-from hivewire.engines.descriptor import Engine
+from hivewire.engines.descriptor import Bridge, Engine
+from hivewire.protocol.config import UserEngine
 from hivewire.protocol.errors import HiveError, did_you_mean
 
 GENERIC = "generic"
-BUILT_IN = ("claude", GENERIC)
+BUILT_IN = ("claude", "qwen", "aider", GENERIC)
 
 
 @cache
 def get(name: str) -> Engine:
     if name not in BUILT_IN:
-        hint = did_you_mean(name, BUILT_IN)
-        raise HiveError(f'no engine named "{name}".{hint} There are: {", ".join(BUILT_IN)}')
+        raise HiveError(f'no engine named "{name}".')
     engine: Engine = import_module(f"{__name__}.{name}").ENGINE
     return engine
 
 
-def named_by(program: str) -> Engine | None:
-    name = os.path.basename(program)
-    return next((engine for engine in map(get, BUILT_IN) if name in engine.programs), None)
+def of(name: str | None) -> Engine:
+    """For a running agent. One that is not built in reports in flat frames."""
+    return get(name if name and name in BUILT_IN else GENERIC)
 
 
-def for_program(program: str) -> Engine:
-    if engine := named_by(program):
-        return engine
-    raise HiveError(f'"{program}" is not a CLI that hivewire knows. Say which it is with --engine.')
+class Catalogue:
+    """The engines that can be launched: the built-in ones, and the user's, which come first."""
+
+    def __init__(self, users: Mapping[str, UserEngine]) -> None:
+        self.engines = {name: _from_config(name, entry) for name, entry in users.items()}
+        self.engines |= {name: get(name) for name in BUILT_IN if name not in users}
+
+    def named(self, name: str) -> Engine:
+        if name not in self.engines:
+            hint = did_you_mean(name, self.engines)
+            raise HiveError(f'no engine named "{name}".{hint} There are: {", ".join(self.engines)}')
+        return self.engines[name]
+
+    def running(self, program: str) -> Engine | None:
+        name = os.path.basename(program)
+        return next((engine for engine in self.engines.values() if name in engine.programs), None)
+
+
+def _from_config(name: str, entry: UserEngine) -> Engine:
+    return Engine(
+        name=name,
+        title=name,
+        programs=tuple(entry.programs or [name]),
+        auto_flags=tuple(entry.auto_flags),
+        resume_flags=(lambda session_id: entry.resume_flags) if entry.resume_flags else None,
+        bridge=Bridge(
+            api=entry.bridge.api,
+            base_url_env=entry.bridge.base_url_env,
+            inbox_delivery=entry.bridge.inbox_delivery,
+            upstream=entry.bridge.upstream,
+        ),
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from hivewire.protocol.bridging import Api, Traits
 from hivewire.protocol.events import Decision, Event, Finding, Kind, State, flat_reply
 from hivewire.protocol.frames import to_event
 
@@ -68,12 +69,40 @@ class Attachment:
     env: dict[str, str] = field(default_factory=dict)
     files: dict[Path, Any] = field(default_factory=dict)  # written as JSON
     uses_loopback: bool = False
+    last_flags: list[str] = field(default_factory=list)  # after the user's, to win over them
+    dropped_flags: tuple[str, ...] = ()  # of the user's, with their values
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a CLI would send its requests, and how to make it use another URL."""
+
+    api: Api
+    upstream: str | None  # None if we cannot be sure
+    point: Callable[[str, Wiring], Attachment]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bridge:
+    api: Api
+    base_url_env: str
+    inbox_delivery: Literal["terminal"] = "terminal"
+    upstream: str | None = None  # where the CLI goes if that variable is not set
+    locate: Callable[[Site], Route] | None = None  # for a CLI whose settings can beat the variable
+    traits: Traits = field(default_factory=Traits)
+    # The flags that give a new session this id; None if the user's own flags pick the session.
+    name_session: Callable[[Site, str], list[str] | None] = lambda site, session_id: []
 
 
 @dataclass(frozen=True)
 class Transcripts:
     files: Callable[[Path], Iterable[Path]]  # a session's transcript, and its subagents'
     read_line: Callable[[bytes], Finding | None]
+
+
+def session_id_flag(site: Site, session_id: str) -> list[str] | None:
+    theirs = site.has_flag("-c", "--continue", "-r", "--resume", "--session-id", "--from-pr")
+    return None if theirs else ["--session-id", session_id]
 
 
 def _translate(event_name: str, payload: dict[str, Any]) -> Event:
@@ -94,7 +123,9 @@ class Engine:
 
     # Launching. `check` raises HiveError if the launch would be off the wire.
     check: Callable[[Site], None] = lambda site: None
-    attach: Callable[[Site, Wiring], Attachment]
+    attach: Callable[[Site, Wiring], Attachment] | None = None  # hooks; without, the bridge
+    bridge: Bridge | None = None
+    makes_tool_calls: bool = True
     auto_flags: tuple[str, ...] = ()
     resume_flags: Callable[[str], list[str]] | None = None
     state_folder: Callable[[Site], Path | None] = lambda site: None

@@ -9,7 +9,7 @@ from hivewire.protocol.shrink import CUT_MARK
 
 CallKind = Literal["shell", "path", "url", "text"]
 
-_COMMAND = ("command", "cmd", "commandline")
+_COMMAND = ("command", "cmd", "commandline", "commands")
 _PATH = ("file_path", "filepath", "path", "notebook_path", "absolute_path", "targetfile")
 
 # The rule names that cover a group, its kind, its fields, and the tools in it. All lower case.
@@ -51,7 +51,8 @@ def describe_call(tool_name: str | None, tool_input: dict[str, Any] | None) -> C
     by_lower = {key.lower(): value for key, value in fields.items()}
     values = [by_lower[key] for key in (*wanted, CUT_MARK) if key in by_lower]
     if kind == "shell":
-        subjects = [_shell_line(value) for value in values]
+        several = by_lower.get("commands")
+        subjects = list(_strings(several)) + [_shell_line(v) for v in values if v is not several]
     else:
         subjects = list(_strings(values))
     if name.endswith("patch"):

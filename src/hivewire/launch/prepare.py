@@ -2,17 +2,23 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
+from urllib.parse import urlsplit
+from uuid import uuid4
 
 from hivewire import engines
-from hivewire.engines.descriptor import Engine, Site, Wiring
-from hivewire.launch import environment
+from hivewire.engines.descriptor import Attachment, Bridge, Engine, Site, Wiring
+from hivewire.launch import bridges, environment
+from hivewire.launch.command import with_attachment
+from hivewire.protocol.bridging import Api
 from hivewire.protocol.client import Client
+from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import write_private
 from hivewire.shim.install import hook_command
@@ -28,6 +34,9 @@ class Options:
     god: bool = False
     auto: bool = False
     deny: list[str] = field(default_factory=list)
+    bridge: Api | None = None
+    base_url_env: str | None = None
+    upstream: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,62 +59,126 @@ class Prepared:
             raise HiveError(f"cannot run {self.program}: {error.strerror}.") from None
 
 
-def prepare(client: Client, options: Options) -> Prepared:
-    """Register this process as an agent. All that can be refused is refused before that."""
-    env, cwd = environment.users_own(os.environ), Path.cwd()
-    earlier = _earlier_agent(client, options, cwd) if options.resume else {}
-    command = options.command or list(filter(None, [earlier.get("program")]))
-    if not command:
-        raise HiveError("which CLI? Name its command after the options. See: hivewire run --help")
-    engine_name = options.engine or earlier.get("engine")
-    engine = engines.get(engine_name) if engine_name else engines.for_program(command[0])
-    if not (program := shutil.which(command[0])):
-        raise HiveError(f'there is no program "{command[0]}". Install it, or give its path.')
-    program = os.path.abspath(program)
-    if earlier:
-        cwd = Path(earlier["cwd"])
-        env["PWD"] = str(cwd)
-        if not cwd.is_dir():
-            raise HiveError(f"{earlier['agent_id']}'s folder, {cwd}, is gone.")
-    flags = _asked_for_flags(engine, options, earlier)
-    site = Site(command[1:], env, cwd)
-    engine.check(site)
+class Plan:
+    """A launch, worked out as far as it can be before the hive hears of it. What can be refused
+    is refused here, so that no agent is left behind."""
 
-    wishes = {
-        "name": earlier.get("agent_id", options.name),
-        "engine": engine.name,
-        "cwd": str(cwd),
-        "program": program if os.sep in command[0] else command[0],
-        **{key: getattr(options, key) for key in ("resume", "goal", "god", "deny")},
-    }
-    home = engine.state_folder(site)
-    admitted = client.call("launch", wishes=wishes, pid=os.getpid(), engine_home=home and str(home))
+    def __init__(self, client: Client, options: Options) -> None:
+        self._client, self._options = client, options
+        catalogue = engines.Catalogue(load_config(client.paths.config).engines)
+        env, cwd = environment.users_own(os.environ), Path.cwd()
+        self._earlier = _earlier_agent(client, catalogue, options, cwd) if options.resume else {}
+        self.command = options.command or list(filter(None, [self._earlier.get("program")]))
+        if not self.command:
+            raise HiveError("which CLI? Name it after the options. See: hivewire run --help")
+        self.engine = _engine(catalogue, options, self.command[0], self._earlier.get("engine"))
+        if not (program := shutil.which(self.command[0])):
+            raise HiveError(
+                f'there is no program "{self.command[0]}". Install it, or give its path.'
+            )
+        self.program = os.path.abspath(program)
+        if self._earlier:
+            cwd = Path(self._earlier["cwd"])
+            env["PWD"] = str(cwd)
+            if not cwd.is_dir():
+                raise HiveError(f"{self._earlier['agent_id']}'s folder, {cwd}, is gone.")
+        self.site = Site(self.command[1:], env, cwd)
+        self._flags = _asked_for_flags(self.engine, options, self._earlier)
+        self._session_id: str | None = self._earlier.get("session_id")
 
-    paths, name = client.paths, admitted["agent_id"]
-    hook = partial(hook_command, paths, engine.name)
-    wiring = Wiring(
-        paths.agent(name), hook, admitted["telemetry_url"], admitted["telemetry_secret"]
-    )
-    attachment = engine.attach(site, wiring)
-    for path, content in attachment.files.items():
-        write_private(path, json.dumps(content, indent=2).encode())
-    overrides = attachment.env | {
-        "AGENT_ID": name,
-        "HIVE_HOME": str(paths.home),
-        "HIVE_SOCK": str(paths.socket),
-        "HIVE_LAUNCH": admitted["launch"],
-    }
-    if attachment.uses_loopback:
-        overrides |= environment.loopback_exemption(env)
-    argv = _with_flags(command, engine, attachment.flags + flags)
-    env = environment.overridden(env, overrides)
-    return Prepared(name, program, argv, env, cwd, admitted["remarks"])
+        asked = bridges.BridgeOptions(options.bridge, options.base_url_env, options.upstream)
+        self._bridge = bridges.bridge_for(self.engine, asked)
+        self._upstream: str | None = None
+        if self._bridge:
+            own_url = client.call("status")["url"]
+            self._route, self._upstream = bridges.find_route(
+                self._bridge, self.site, asked, own_url
+            )
+            self._name_session(self._bridge)
+        else:
+            self.engine.check(self.site)
+
+    def _name_session(self, bridge: Bridge) -> None:
+        """Model traffic names no session, so the CLI is told which one to start."""
+        session_id = str(uuid4())
+        if not self._earlier and (flags := bridge.name_session(self.site, session_id)) is not None:
+            self._session_id, self._flags = session_id, self._flags + flags
+
+    def join(self) -> Prepared:
+        """Register this process as the agent, and wire it up."""
+        paths, engine, site = self._client.paths, self.engine, self.site
+        admitted = self._register()
+        name = admitted["agent_id"]
+        own = {
+            "AGENT_ID": name,
+            "HIVE_HOME": str(paths.home),
+            "HIVE_SOCK": str(paths.socket),
+            "HIVE_LAUNCH": admitted["launch"],
+        }
+        hook = partial(hook_command, paths, engine.name)
+        telemetry = admitted["telemetry_url"], admitted["telemetry_secret"]
+        wiring = Wiring(paths.agent(name), hook, *telemetry)
+        if self._bridge:
+            attachment = self._start_bridge(self._bridge, wiring, own)
+        else:
+            attachment = engine.attach(site, wiring) if engine.attach else Attachment()
+        for path, content in attachment.files.items():
+            write_private(path, json.dumps(content, indent=2).encode())
+        overrides = attachment.env | own
+        if attachment.uses_loopback:
+            overrides |= environment.loopback_exemption(site.env)
+        attachment.flags += self._flags
+        argv = with_attachment(self.command, engine, attachment)
+        env = environment.overridden(site.env, overrides)
+        return Prepared(name, self.program, argv, env, site.cwd, admitted["remarks"])
+
+    def _register(self) -> Any:
+        options, upstream = self._options, urlsplit(self._upstream or "")
+        wishes = {
+            "name": self._earlier.get("agent_id", options.name),
+            "engine": self.engine.name,
+            "cwd": str(self.site.cwd),
+            "program": self.program if os.sep in self.command[0] else self.command[0],
+            "makes_tool_calls": self.engine.makes_tool_calls,
+            "upstream": upstream.netloc.rpartition("@")[2] or None,
+            **{key: getattr(options, key) for key in ("resume", "goal", "god", "deny")},
+        }
+        home = self.engine.state_folder(self.site)
+        pid = os.getpid()
+        return self._client.call("launch", wishes=wishes, pid=pid, engine_home=home and str(home))
+
+    def _start_bridge(self, bridge: Bridge, wiring: Wiring, own: dict[str, str]) -> Attachment:
+        address = bridges.Address(self._upstream or "")
+        attachment = self._route.point(address.url, wiring)
+        attachment.uses_loopback = True
+        if not self._earlier:
+            (wiring.folder / "notes.json").unlink(missing_ok=True)
+        told = {"HIVE_PROXY_API": self._route.api, "HIVE_PROXY_SESSION": self._session_id or ""}
+        address.start_bridge(self._client.paths, self.site.env, own | told, bridge.traits)
+        return attachment
 
 
-def _earlier_agent(client: Client, options: Options, cwd: Path) -> dict[str, Any]:
-    named = engines.named_by(options.command[0]) if options.command else None
+def _earlier_agent(
+    client: Client, catalogue: engines.Catalogue, options: Options, cwd: Path
+) -> dict[str, Any]:
+    named = catalogue.running(options.command[0]) if options.command else None
     engine = options.engine or (named and named.name)
     return dict(client.call("resumable", name=options.name, cwd=str(cwd), engine=engine))
+
+
+def _engine(
+    catalogue: engines.Catalogue, options: Options, program: str, earlier: str | None
+) -> Engine:
+    if name := options.engine or (earlier in catalogue.engines and earlier):
+        return catalogue.named(name)
+    if known := catalogue.running(program):
+        return known
+    if options.bridge:
+        name = re.sub(r"\W+", "-", Path(program).stem).strip("-")[:24] or engines.GENERIC
+        return Engine(name=name, title=name)
+    raise HiveError(
+        f'"{program}" is not a CLI that hivewire knows. Give --engine, or use --bridge API.'
+    )
 
 
 def _asked_for_flags(engine: Engine, options: Options, earlier: dict[str, Any]) -> list[str]:
@@ -113,17 +186,9 @@ def _asked_for_flags(engine: Engine, options: Options, earlier: dict[str, Any]) 
     if options.auto:
         if not engine.auto_flags:
             raise HiveError(f"{engine.name} has no flag that skips permissions. Leave out --auto.")
-        flags += [flag for flag in engine.auto_flags if flag not in options.command]
+        flags += [] if set(engine.auto_flags) <= set(options.command) else engine.auto_flags
     if earlier:
         if not engine.resume_flags:
             raise HiveError(f"{engine.name} cannot resume a session. Leave out --resume.")
         flags += engine.resume_flags(earlier["session_id"])
     return flags
-
-
-def _with_flags(command: list[str], engine: Engine, flags: list[str]) -> list[str]:
-    """Right after the CLI's name; behind a wrapper that hides it, after the user's options."""
-    end = command.index("--") if "--" in command else len(command)
-    named = (at + 1 for at, word in enumerate(command) if Path(word).name in engine.programs)
-    at = next(named, end)
-    return [*command[:at], *flags, *command[at:]]

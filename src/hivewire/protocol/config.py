@@ -3,11 +3,12 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from hivewire.protocol.bridging import Api
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import Dollars
 
@@ -25,8 +26,24 @@ class Price(Struct):
     cache_creation: Dollars | None = None
 
 
+class UserBridge(Struct):
+    api: Api
+    base_url_env: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")]
+    inbox_delivery: Literal["terminal"] = "terminal"
+    upstream: str | None = None
+
+
+class UserEngine(Struct):
+    bridge: UserBridge
+    programs: list[str] = []
+    auto_flags: list[str] = []
+    resume_flags: list[str] = []
+
+
 class Config(Struct):
     prices: dict[str, Price] = {}
+    windows: dict[str, Annotated[int, Meta(gt=0, le=10**12)]] = {}
+    engines: dict[Annotated[str, Meta(pattern=r"^\w[\w-]{0,23}$")], UserEngine] = {}
 
 
 class _BadSetting(Exception):

@@ -38,6 +38,8 @@ class Kind(StrEnum):
     SESSION_END = "SessionEnd"
     STATUS = "Status"
     COST = "CostSample"
+    MODEL_REQUEST = "ModelRequest"  # a bridge asks whether to send one that is no new prompt
+    BRIDGE_STARTED = "BridgeStarted"
 
 
 class State(StrEnum):
@@ -76,12 +78,19 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     finish_reason: Label | None = None
     sample_id: Label | None = None
 
-    # The rest is internal, set by our own engines.
+    # The rest is internal, set by our own engines and bridge.
     launch: Label | None = None
     subagent: Label | None = None
     background: list[Label] | None = None  # subagents that outlast the turn
     transcript_path: FilePath | None = None
     subscription: bool | None = None
+    bridge_pid: Annotated[int, Meta(gt=1, lt=2**31)] | None = None
+    takes_context: bool | None = None
+    stop_reason: Literal["done", "interrupted", "error"] | None = None
+    time: Annotated[float, Meta(ge=0, le=10**10)] | None = None
+    upstream: Label | None = None
+    service_tier: Label | None = None
+    cache_creation_1h: Count | None = None
 
 
 class Sample(Struct, kw_only=True):
@@ -98,6 +107,8 @@ class Sample(Struct, kw_only=True):
     cache_creation_1h: Count = 0  # the part of cache_creation that is priced higher
     usd: Dollars | None = None
     estimated: bool = False
+    upstream: Label | None = None  # who was paid, as a URL
+    service_tier: Label | None = None
     moves_gauge: bool = False
     context_size: Count | None = None
     source: str | None = None  # set when another source may report this request under another id

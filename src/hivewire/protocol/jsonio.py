@@ -6,15 +6,17 @@ from typing import Any
 import msgspec
 
 
-def loads(data: bytes) -> Any:
-    """Raises ValueError for anything that is not JSON, or is nested too deeply to read."""
+def loads(data: bytes | msgspec.Raw, shape: Any = Any) -> Any:
+    """Raises ValueError for anything that is not such JSON, or is nested too deeply to read."""
     try:
         try:
-            return msgspec.json.decode(data)
+            return msgspec.json.decode(data, type=shape)
+        except msgspec.ValidationError:
+            raise
         except (msgspec.DecodeError, UnicodeDecodeError):
             # JavaScript cuts strings inside a surrogate pair, and msgspec refuses the half.
-            whole = json.dumps(json.loads(data.decode(errors="replace")), ensure_ascii=False)
-            return msgspec.json.decode(whole.encode(errors="replace"))
+            whole = json.dumps(json.loads(str(data, errors="replace")), ensure_ascii=False)
+            return msgspec.json.decode(whole.encode(errors="replace"), type=shape)
     except RecursionError:
         raise ValueError("nested too deeply") from None
     except msgspec.DecodeError as error:

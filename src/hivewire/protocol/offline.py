@@ -22,6 +22,11 @@ def gate_path(home: str, agent_id: str) -> str:
     return os.path.join(home, "gates", f"{agent_id}.json")
 
 
+def spool_path(home: str) -> str:
+    """A folder of cost samples, a frame to a file, that the daemon has yet to store."""
+    return os.path.join(home, "spool")
+
+
 def start_daemon(recipe: dict[str, Any], timeout: float) -> str | None:
     """Return once a daemon answers, or with the reason why none does."""
     import subprocess

@@ -1,25 +1,37 @@
 """What a request costs: the user's price, else the reporter's own figure, else genai-prices."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from hivewire.protocol.config import Price
+from hivewire.protocol.config import Config, Price
 from hivewire.protocol.events import Sample
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
 
+Setting = TypeVar("Setting")
+
+
+def _for_model(settings: dict[str, Setting], model: str | None) -> Setting | None:
+    """By its name or else by a glob, in any letter case."""
+    name, by_lower = (model or "").lower(), {key.lower(): value for key, value in settings.items()}
+    matching = (value for glob, value in by_lower.items() if fnmatchcase(name, glob))
+    return by_lower.get(name) or next(matching, None)
+
+
 class Prices:
-    def __init__(self, configured: dict[str, Price]) -> None:
-        self._configured = {model.lower(): price for model, price in configured.items()}
+    def __init__(self, config: Config) -> None:
+        self._config = config
 
     def configured(self, model: str | None) -> Price | None:
-        name = (model or "").lower()
-        matching = (price for glob, price in self._configured.items() if fnmatchcase(name, glob))
-        return self._configured.get(name) or next(matching, None)
+        return _for_model(self._config.prices, model)
+
+    def configured_window(self, model: str) -> int | None:
+        return _for_model(self._config.windows, model)
 
     def needs_catalogue(self, sample: Sample) -> bool:
         return bool(sample.model and not sample.usd and not self.configured(sample.model))
@@ -28,7 +40,10 @@ class Prices:
         if price := self.configured(sample.model):
             return _at(price, sample)
         if sample.usd or (sample.usd == 0 and not sample.context_used + sample.output):
-            return sample.usd  # 0 beside real tokens only says that the CLI has no price
+            return sample.usd
+        # Beside real tokens, a CLI's or a gateway's 0 only says that it has no price.
+        if sample.usd == 0 and _provider_at(sample.upstream):
+            return 0
         return _from_catalogue(sample)
 
 
@@ -50,18 +65,40 @@ def load_catalogue() -> None:
 
 
 @lru_cache(maxsize=1024)
-def _look_up(model: str) -> "tuple[Provider, ModelInfo] | None":
+def _look_up(model: str, upstream: str | None) -> "tuple[Provider, ModelInfo] | None":
+    """At a provider that the catalogue knows, only its own price counts. Any other host is taken
+    for a gateway to the model's maker."""
     from genai_prices.data_snapshot import get_snapshot
 
-    name = model.partition("[")[0]  # `[1m]` asks for the long window of the same model
-    try:
-        return get_snapshot().find_provider_model(name, None, None, None)
-    except LookupError:
-        return None
+    name = model.partition("[")[0].removeprefix("models/")  # `[1m]` is the same model
+    with suppress(LookupError):
+        return get_snapshot().find_provider_model(name, _provider_at(upstream), None, None)
+    return None
+
+
+def _provider_at(upstream: str | None) -> "Provider | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    with suppress(LookupError):
+        return get_snapshot().find_provider(None, None, upstream)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def listed_window(model: str, upstream: str | None) -> int | None:
+    from genai_prices.data_snapshot import get_snapshot
+
+    for found in (_look_up(model, upstream), _look_up(model.rpartition("/")[2], None)):
+        if found and found[1].context_window:
+            return found[1].context_window
+    providers = get_snapshot().providers
+    listings = (each.find_model(model.lower(), all_providers=providers) for each in providers)
+    windows = {listing.context_window for listing in listings if listing} - {None}
+    return windows.pop() if len(windows) == 1 else None  # where hosts differ, we cannot tell
 
 
 def _from_catalogue(sample: Sample) -> float | None:
-    if not (sample.model and (found := _look_up(sample.model))):
+    if not (sample.model and (found := _look_up(sample.model, sample.upstream))):
         return None
     from genai_prices import Usage
 
@@ -74,4 +111,6 @@ def _from_catalogue(sample: Sample) -> float | None:
         cache_write_1h_tokens=min(sample.cache_creation_1h, sample.cache_creation) or None,
     )
     when = datetime.fromtimestamp(sample.time, UTC)
-    return float(model.calc_price(usage, provider, genai_request_timestamp=when).total_price)
+    tier = {"service_tier": sample.service_tier} if sample.service_tier else None
+    price = model.calc_price(usage, provider, genai_request_timestamp=when, price_context=tier)
+    return float(price.total_price)

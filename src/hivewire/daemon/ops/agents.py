@@ -5,11 +5,10 @@ import shutil
 from pathlib import Path
 from urllib.parse import quote
 
-from hivewire import engines
 from hivewire.core import launching
 from hivewire.core.agent import Entry, Launch, Row
-from hivewire.daemon import processes
 from hivewire.daemon.ops.registry import Context, operation
+from hivewire.protocol import processes
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.project import project_name
 from hivewire.store import ledger
@@ -28,7 +27,6 @@ async def launch(
 ) -> Row:
     hub, hive = context.hub, context.hive
     hub.reload_config()
-    engines.get(wishes.engine)
     if (birth := processes.birth(pid)) is None:
         raise HiveError(f"the daemon cannot see process {pid}, so it could not watch it.")
 

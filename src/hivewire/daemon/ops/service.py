@@ -4,6 +4,7 @@ import os
 
 from hivewire import __version__
 from hivewire.core.agent import Row
+from hivewire.daemon.ops import bridges
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol import offline
 from hivewire.protocol.errors import HiveError
@@ -27,11 +28,13 @@ async def make_way(context: Context) -> None:
 
 @operation(loosens=True, fresh=True)
 async def down(context: Context, force: bool) -> list[str]:
-    running = [agent.agent_id for agent in context.hive.present() if agent.launch]
+    running = [agent for agent in context.hive.present() if agent.launch]
     if running and not force:
-        raise HiveError(
-            f"still running: {', '.join(running)}. To let them go on ungated: hivewire down --force"
-        )
+        names = ", ".join(agent.agent_id for agent in running)
+        raise HiveError(f"still running: {names}. To stop all the same: hivewire down --force")
+    ended = bridges.bridged(context) if force else []
+    lines = await bridges.end_with_bridges(ended)
     offline.stand_down(str(context.hub.paths.home))
     context.hub.stop()
-    return [f"{name} goes on, unwatched and ungated" for name in running]
+    freed = [agent for agent in running if agent not in ended]
+    return lines + [f"{agent.agent_id} goes on, unwatched and ungated" for agent in freed]

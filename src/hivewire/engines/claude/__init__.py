@@ -1,6 +1,6 @@
 """Claude Code: hooks for control, telemetry and transcripts for usage, a session file for Esc."""
 
-from hivewire.engines.claude import attach, hooks, settings, usage
+from hivewire.engines.claude import attach, hooks, settings, upstream, usage
 from hivewire.engines.descriptor import Engine, Release, Transcripts
 from hivewire.protocol.events import Kind
 
@@ -11,6 +11,7 @@ ENGINE = Engine(
     release=Release("npm", "@anthropic-ai/claude-code", "2.1.358"),
     check=attach.check,
     attach=attach.attach,
+    bridge=upstream.BRIDGE,
     auto_flags=("--dangerously-skip-permissions",),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     state_folder=settings.config_folder,

@@ -28,7 +28,7 @@ def check(site: Site) -> None:
         if "allowManagedHooksOnly" in layer:
             switches["allowManagedHooksOnly"] = Setting(layer["allowManagedHooksOnly"], origin)
     for name, switch in switches.items():
-        if switch and _is_on(switch):
+        if switch and switch.is_on:
             raise HiveError(f"{name} in {switch.origin} turns hooks off, {_BLIND}. Remove it.")
 
 
@@ -82,7 +82,3 @@ def _telemetry(wiring: Wiring) -> dict[str, str]:
         "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": wiring.telemetry_url,
         "OTEL_EXPORTER_OTLP_LOGS_HEADERS": f"X-Hivewire-Secret={wiring.telemetry_secret}",
     }
-
-
-def _is_on(setting: Setting) -> bool:
-    return str(setting.value).strip().lower() in ("1", "true", "yes", "on")

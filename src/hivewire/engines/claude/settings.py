@@ -19,6 +19,10 @@ class Setting:
     value: Any
     origin: str
 
+    @property
+    def is_on(self) -> bool:
+        return str(self.value).strip().lower() in ("1", "true", "yes", "on")
+
 
 def config_folder(site: Site) -> Path:
     return site.cwd / (site.env.get("CLAUDE_CONFIG_DIR") or site.home / ".claude")

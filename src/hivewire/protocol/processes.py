@@ -1,4 +1,4 @@
-"""What the daemon needs to know about agents' processes."""
+"""What the daemon and the bridge need to know about agents' processes."""
 
 import sys
 

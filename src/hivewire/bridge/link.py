@@ -1,0 +1,144 @@
+"""The bridge's line to the daemon, and what it does while the daemon is away."""
+
+import asyncio
+import logging
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hivewire.bridge.settings import Settings
+from hivewire.protocol import offline, shrink
+from hivewire.protocol.events import NO_OPINION, Decision, Kind
+from hivewire.protocol.paths import write_private
+
+SHORT_PATIENCE = 0.25  # after a time-out, so that one request does not wait many times over
+SULK_SECONDS = 10
+
+
+class Link:
+    def __init__(self, settings: Settings, show: Callable[[bytes], None] | None) -> None:
+        self._settings, self._show = settings, show
+        self._loop = asyncio.get_running_loop()
+        self._impatient_until = 0.0
+        self._reports: asyncio.Task[None] | None = None
+        self._unstored: dict[str, bytes] = {}  # cost samples on their way
+        self.enforces = settings.socket is not None
+        self._identity = {
+            "agent_id": settings.agent_id,
+            "session_id": settings.session_id,
+            "launch": settings.launched and settings.launched.launch,
+            "bridge_pid": os.getpid(),
+        }
+
+    def tell(self, event: Kind, **fields: Any) -> None:
+        """Send a frame that needs no answer, after those before it."""
+        frame, sample_id = self._frame(event, fields), fields.get("sample_id")
+        if self.enforces:
+            if sample_id:
+                self._unstored[sample_id] = frame
+            self._reports = self._loop.create_task(self._report(self._reports, frame, sample_id))
+
+    async def _report(
+        self, before: asyncio.Task[None] | None, frame: bytes, sample_id: str | None
+    ) -> None:
+        if before:
+            await before
+        answer = await self._send(frame)
+        lost = answer is None or answer.get("stored") is False
+        if sample_id and self._unstored.pop(sample_id, None) and lost:
+            self._spool(sample_id, frame)
+
+    async def close(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.settled(), seconds)
+        while self._unstored:
+            self._spool(*self._unstored.popitem())
+
+    async def settled(self) -> None:
+        if self._reports and not self._reports.done():
+            await asyncio.shield(self._reports)
+
+    async def ask(self, event: Kind, **fields: Any) -> Decision:
+        await self.settled()  # a cap is checked against all that has been spent
+        answer = await self._send(self._frame(event, fields))
+        if answer is None:
+            return self._standing_decision(event, fields.get("tool_name"))
+        specific = answer.get("hookSpecificOutput", {})
+        denied = specific.get("permissionDecision") == "deny"
+        return Decision(
+            deny=specific.get("permissionDecisionReason") or "Denied." if denied else None,
+            stop=answer.get("stopReason") or "Stopped."
+            if answer.get("continue") is False
+            else None,
+            context=specific.get("additionalContext"),
+        )
+
+    def gate(self) -> dict[str, Any] | None:
+        """What the daemon has left on disk about this agent's gates."""
+        if not (self.enforces and self._settings.agent_id):
+            return None
+        return offline.standing_gate(self._settings.home, self._settings.agent_id)
+
+    def _standing_decision(self, event: Kind, tool_name: str | None) -> Decision:
+        if gate := self.gate():
+            if event is Kind.TOOL_USE and offline.might_catch(gate, tool_name):
+                return Decision(deny=gate["reason"])
+            if gate["blocked"]:
+                return Decision(stop=gate["reason"])
+        return NO_OPINION
+
+    def _frame(self, event: Kind, fields: dict[str, Any]) -> bytes:
+        whole = {"hook_event_name": event, **self._identity, **fields}
+        known = {name: value for name, value in whole.items() if value is not None}
+        frame = msgspec.json.encode(known)
+        frame = (frame if len(frame) < shrink.MAX_FRAME else shrink.fit(known)) + b"\n"
+        if self._show:
+            self._show(frame)
+        return frame
+
+    async def _send(self, frame: bytes) -> dict[str, Any] | None:
+        """None if no daemon answered."""
+        if not self._settings.socket:
+            return {}
+        impatient = self._loop.time() < self._impatient_until
+        try:
+            async with asyncio.timeout(SHORT_PATIENCE if impatient else offline.PATIENCE):
+                answer = await self._exchange(self._settings.socket, frame)
+                if answer is None and not impatient:
+                    revive = asyncio.to_thread(
+                        offline.revive, self._settings.home, offline.PATIENCE
+                    )
+                    if await revive:
+                        answer = await self._exchange(self._settings.socket, frame)
+        except TimeoutError:
+            self._impatient_until = self._loop.time() + SULK_SECONDS
+            return None
+        if answer is not None:
+            self._impatient_until = 0
+        return None if answer is None or answer.get("rejected") else answer
+
+    async def _exchange(self, path: str, frame: bytes) -> dict[str, Any] | None:
+        with socket.socket(socket.AF_UNIX) as daemon, suppress(OSError, msgspec.DecodeError):
+            if os.lstat(path).st_uid != os.getuid():
+                return None
+            daemon.setblocking(False)
+            daemon.connect(path)
+            await self._loop.sock_sendall(daemon, frame)
+            answer = b""
+            while not answer.endswith(b"\n") and (
+                part := await self._loop.sock_recv(daemon, 65536)
+            ):
+                answer += part
+            return msgspec.json.decode(answer, type=dict[str, Any])
+        return None
+
+    def _spool(self, sample_id: str, frame: bytes) -> None:
+        try:
+            write_private(Path(offline.spool_path(self._settings.home), f"{sample_id}.json"), frame)
+        except OSError as error:
+            logging.error("cannot keep a cost sample for later: %s", error.strerror)

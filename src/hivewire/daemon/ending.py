@@ -1,0 +1,48 @@
+"""End agents and bridges, and nothing else: a pid counts only with its start time."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+import psutil
+
+from hivewire.core.agent import Agent
+from hivewire.protocol import processes
+
+AGENT_GRACE = 3.0
+BRIDGE_GRACE = 1.4
+
+
+async def end_agent(agent: Agent) -> None:
+    if agent.launch and (root := _find(*agent.launch.process)):
+        await _end([root], AGENT_GRACE)
+
+
+async def end_bridge(agent: Agent) -> None:
+    """It hands in its last samples and its Stop as it goes."""
+    if agent.bridge and (bridge := _find(*agent.bridge)):
+        await _end([bridge], BRIDGE_GRACE, with_children=False)
+
+
+def _find(pid: int, birth: float) -> psutil.Process | None:
+    with suppress(psutil.Error):
+        return psutil.Process(pid) if processes.birth(pid) == birth else None
+    return None
+
+
+async def _end(doomed: list[psutil.Process], grace: float, with_children: bool = True) -> None:
+    for send in (psutil.Process.terminate, psutil.Process.kill):
+        for process in list(doomed) if with_children else []:
+            with suppress(psutil.Error):  # found first: an orphan can no longer be traced
+                doomed += set(process.children(recursive=True)) - set(doomed)
+        for process in doomed:
+            with suppress(psutil.Error):
+                send(process)
+        deadline = time.monotonic() + grace
+        while (doomed := list(_living(doomed))) and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+
+
+def _living(candidates: Iterable[psutil.Process]) -> Iterable[psutil.Process]:
+    return (each for each in candidates if each.is_running() and processes.birth(each.pid))

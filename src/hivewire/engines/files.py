@@ -1,0 +1,60 @@
+"""Reading a CLI's own settings files. They are only ever read."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from hivewire.protocol.errors import HiveError
+
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig") if path.is_file() else ""
+    except (OSError, UnicodeError) as error:
+        raise HiveError(f"cannot read {path}: {type(error).__name__}.") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """An object, with comments allowed. A missing or blank file is an empty one."""
+    text = _STRING_OR_COMMENT.sub(lambda m: m[1] or "\n" * m[0].count("\n"), read_text(path))
+    try:
+        content = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise HiveError(f"{path}, line {error.lineno}: not valid JSON. Mend it.") from None
+    if not isinstance(content, dict):
+        raise HiveError(f"{path} must hold a JSON object. Mend it.")
+    return content
+
+
+def read_yaml(path: Path) -> Any:
+    import yaml
+
+    try:
+        return yaml.safe_load(read_text(path))
+    except yaml.YAMLError:
+        raise HiveError(f"{path} is not valid YAML. Mend it.") from None
+
+
+def read_dotenv(path: Path, *, interpolate: bool) -> dict[str, str]:
+    from io import StringIO
+
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=StringIO(read_text(path)), interpolate=interpolate)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def dig(tree: Any, *keys: str) -> Any:
+    for key in keys:
+        tree = tree.get(key) if isinstance(tree, dict) else None
+    return tree
+
+
+def last_set(layers: Iterable[Any], *keys: str) -> Any:
+    """A setting from the strongest layer that has it; the weakest comes first."""
+    values = [value for layer in layers if (value := dig(layer, *keys)) is not None]
+    return values[-1] if values else None

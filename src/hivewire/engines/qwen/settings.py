@@ -1,0 +1,75 @@
+"""The user's own Qwen Code settings and `.env` files, as one launch would see them."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from hivewire.engines import files
+from hivewire.engines.descriptor import Site
+
+SYSTEM_VARIABLE = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
+DEFAULTS_VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+_SYSTEM_FOLDER = (
+    "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
+)
+_REFERENCE = re.compile(r"\$(?:(\w+)|\{([^}]+)\})")
+_NEVER_SECRET = {"id", "name", "envKey", "description", "type", "wireApi"}
+
+
+class Settings:
+    def __init__(self, site: Site, *, with_project: bool = True) -> None:
+        self.folder = Path(site.env.get("QWEN_HOME") or site.home / ".qwen").expanduser()
+        system = Path(site.env.get(SYSTEM_VARIABLE) or f"{_SYSTEM_FOLDER}/settings.json")
+        self.defaults_path = Path(
+            site.env.get(DEFAULTS_VARIABLE) or system.with_name("system-defaults.json")
+        )
+        self.system, self.defaults = files.read_json(system), files.read_json(self.defaults_path)
+        own = [self.folder / "settings.json", *[site.cwd / ".qwen/settings.json"] * with_project]
+        self._layers = [self.defaults, *map(files.read_json, own), self.system]
+
+        self.env: dict[str, str] = {}
+        for layer in self._layers:
+            self.env |= layer.get("env") or {}
+        dotenvs = [site.home / ".env", site.home / ".qwen/.env", self.folder / ".env"]
+        for path in dotenvs + (_nearest_dotenv(site) if with_project else []):
+            self.env |= files.read_dotenv(path, interpolate=False)
+        self.env |= site.env
+
+    def get(self, *keys: str) -> Any:
+        return self.resolved(files.last_set(self._layers, *keys))
+
+    def resolved(self, value: Any) -> Any:
+        """With `$NAME` filled in, as Qwen Code does throughout its settings."""
+        return _map_strings(
+            value, lambda _, text: _REFERENCE.sub(lambda m: self.env.get(m[1] or m[2], m[0]), text)
+        )
+
+    def by_reference(self, content: dict[str, Any], env: dict[str, str]) -> Any:
+        """Settings safe to write down: their texts move into `env`, as any may be a key."""
+
+        def refer(key: str, text: str) -> str:
+            if key in _NEVER_SECRET or "$" in text[:1]:
+                return text
+            env[name := f"HIVE_QWEN_{len(env)}"] = self.resolved(text)
+            return f"${{{name}}}"
+
+        return _map_strings(content, refer)
+
+
+def _nearest_dotenv(site: Site) -> list[Path]:
+    for folder in (site.cwd, *site.cwd.parents):
+        if folder == site.home:
+            break
+        for path in (folder / ".qwen/.env", folder / ".env"):
+            if path.is_file():
+                return [path]
+    return []
+
+
+def _map_strings(value: Any, change: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _map_strings(item, change, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_map_strings(item, change, key) for item in value]
+    return change(key, value) if isinstance(value, str) else value

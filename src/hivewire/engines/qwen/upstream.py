@@ -1,0 +1,96 @@
+"""Where Qwen Code would send its requests, and how to point it at the bridge instead."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from hivewire.engines import files
+from hivewire.engines.descriptor import Attachment, Route, Site, Wiring
+from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, SYSTEM_VARIABLE, Settings
+from hivewire.protocol.bridging import SDK_DEFAULTS, Api
+from hivewire.protocol.errors import HiveError
+
+_APIS: dict[str, Api] = {"openai": "openai", "openai-responses": "openai", "anthropic": "anthropic"}
+_MODEL_VARIABLES = {"openai": ("OPENAI_MODEL", "QWEN_MODEL"), "anthropic": ("ANTHROPIC_MODEL",)}
+_ALIBABA = re.compile(r"(dashscope[\w-]*|maas)\.aliyuncs\.com$|\.alicloudapi\.com$")
+
+
+@dataclass(frozen=True)
+class _Choice:
+    api: Api
+    url: str | None
+    from_providers: bool  # then the flag and the variable are silently ignored
+
+
+def locate(site: Site) -> Route:
+    settings = Settings(site)
+    choice = _choose(site, settings)
+    upstream = choice.url
+    own = Settings(site, with_project=False)
+    if own.get("security", "folderTrust", "enabled") and _choose(site, own) != choice:
+        upstream = None  # it depends on whether the user trusts this folder
+    return Route(
+        choice.api, upstream, lambda url, wiring: _point(site, settings, choice, url, wiring)
+    )
+
+
+def _choose(site: Site, settings: Settings) -> _Choice:
+    env = settings.env
+    by_key = (api for api in _MODEL_VARIABLES if env.get(f"{api.upper()}_API_KEY"))
+    auth = site.value("--auth-type") or settings.get("security", "auth", "selectedType")
+    auth = auth or ("qwen-oauth" if env.get("QWEN_OAUTH") else next(by_key, "openai"))
+    if auth not in _APIS:
+        raise HiveError(f"the bridge cannot front Qwen Code's {auth} sign-in.")
+    api = _APIS[auth]
+    in_env = (env[name] for name in _MODEL_VARIABLES[api] if env.get(name))
+    model = site.value("--model", "-m") or settings.get("model", "name") or next(in_env, None)
+    protocols = settings.get("providerProtocol") or {}
+    entries = [
+        entry
+        for provider, listed in (settings.get("modelProviders") or {}).items()
+        if _APIS.get(protocols.get(provider, provider)) == api
+        for entry in _entries(listed)
+    ]
+    if model is None and entries:
+        return _Choice(api, None, True)
+    urls = [entry.get("baseUrl") for entry in entries if entry.get("id") == model]
+    chosen = None if site.has_flag("--model", "-m") else settings.get("model", "baseUrl")
+    if url := chosen if chosen and chosen in urls else next(iter(urls), None):
+        return _Choice(api, url, True)
+    url = site.value("--openai-base-url") or env.get(SDK_DEFAULTS[api][0])
+    return _Choice(api, url or settings.get("security", "auth", "baseUrl"), False)
+
+
+def _entries(listed: Any) -> list[dict[str, Any]]:
+    listed = files.dig(listed, "models") or listed
+    return (
+        [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+    )
+
+
+def _point(site: Site, settings: Settings, choice: _Choice, url: str, wiring: Wiring) -> Attachment:
+    attachment = Attachment()
+    if _ALIBABA.search(urlsplit(choice.url or "").hostname or ""):
+        attachment.env["DASHSCOPE_PROXY_BASE_URL"] = url  # keeps its prompt caching switched on
+    if not choice.from_providers:
+        attachment.env[SDK_DEFAULTS[choice.api][0]] = url
+        attachment.dropped_flags = ("--openai-base-url",)
+        return attachment
+    if choice.url is None:
+        raise HiveError(
+            "cannot tell which of its modelProviders Qwen Code would use. Pass --model."
+        )
+    # System settings are the strongest, and replace this table whole. Only the entries for this
+    # upstream are turned, so that no other provider's key is sent to it.
+    providers = settings.get("modelProviders")
+    for listed in providers.values():
+        for entry in _entries(listed):
+            entry.update({"baseUrl": url} if entry.get("baseUrl") == choice.url else {})
+    content = settings.system | {"modelProviders": providers}
+    if settings.get("model", "baseUrl") == choice.url:
+        content["model"] = (content.get("model") or {}) | {"baseUrl": url}
+    path = wiring.folder / "system-settings.json"
+    attachment.files[path] = settings.by_reference(content, attachment.env)
+    attachment.env |= {SYSTEM_VARIABLE: str(path), DEFAULTS_VARIABLE: str(settings.defaults_path)}
+    return attachment

@@ -1,0 +1,110 @@
+"""Find where an agent's requests should go, and start its bridge."""
+
+import os
+import secrets
+import socket
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit, urlunsplit
+
+import msgspec
+
+from hivewire.engines.descriptor import Attachment, Bridge, Engine, Route, Site
+from hivewire.protocol import processes
+from hivewire.protocol.bridging import SDK_DEFAULTS, SETTINGS_VARIABLE, Api, Launched, Traits
+from hivewire.protocol.client import daemon_recipe
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.paths import HivePaths
+
+# On top of the daemon's. The bridge passes the CLI's key through, and needs none of its own.
+_NETWORK_VARIABLES = {
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("curl_ca_bundle", "node_extra_ca_certs"),
+}
+
+
+@dataclass(frozen=True)
+class BridgeOptions:
+    api: Api | None = None
+    base_url_env: str | None = None
+    upstream: str | None = None
+
+
+def bridge_for(engine: Engine, asked: BridgeOptions) -> Bridge | None:
+    """None if the engine is to be attached by its hooks."""
+    if not asked.api and engine.attach:
+        if asked.base_url_env or asked.upstream:
+            raise HiveError("--base-url-env and --upstream need --bridge API.")
+        return None
+    known = engine.bridge
+    if known is None:
+        assert asked.api
+        return Bridge(api=asked.api, base_url_env=asked.base_url_env or SDK_DEFAULTS[asked.api][0])
+    if asked.base_url_env:  # the user knows better than the descriptor
+        known = replace(known, base_url_env=asked.base_url_env, locate=None)
+    return replace(known, api=asked.api or known.api)
+
+
+def find_route(bridge: Bridge, site: Site, asked: BridgeOptions, own_url: str) -> tuple[Route, str]:
+    """The route, and its upstream. A key must never go to a host that we only guessed."""
+    variable = bridge.base_url_env
+    if bridge.locate:
+        route = bridge.locate(site)
+    else:
+        upstream = site.env.get(variable) or bridge.upstream
+        route = Route(bridge.api, upstream, lambda url, _: Attachment(env={variable: url}))
+    if asked.api not in (None, route.api):
+        raise HiveError(f"this CLI is set up for the {route.api} API, not {asked.api}.")
+    if not (upstream := (asked.upstream or route.upstream or "").strip()):
+        raise HiveError(
+            "cannot be sure where this CLI sends its requests. Say so, as in: "
+            f"--upstream {SDK_DEFAULTS[route.api][1]}"
+        )
+    try:
+        url = urlsplit(upstream)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise HiveError("the upstream is not an http or https URL. Give one with --upstream.")
+    if url.hostname in ("localhost", "127.0.0.1") and url.port == urlsplit(own_url).port:
+        raise HiveError("the upstream is hivewire itself. Give the real API with --upstream.")
+    return route, upstream
+
+
+class Address:
+    """Where a bridge will listen. The port is ours from now on, so the CLI can start at once."""
+
+    def __init__(self, upstream: str) -> None:
+        self._socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
+        self._secret = secrets.token_urlsafe(18)
+        real = urlsplit(upstream)
+        self._origin = urlunsplit((real.scheme, real.netloc, "", real.query, ""))
+        # The path stays with the CLI, since some add `/v1` or more depending on how it ends.
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{self._secret}{real.path}"
+
+    def start_bridge(
+        self, paths: HivePaths, users_env: Mapping[str, str], own: dict[str, str], traits: Traits
+    ) -> None:
+        pid, descriptor = os.getpid(), self._socket.fileno()
+        birth = processes.birth(pid) or 0
+        launched = Launched(own["HIVE_LAUNCH"], self._secret, descriptor, pid, birth, traits)
+        recipe = daemon_recipe(paths)
+        network = {k: v for k, v in users_env.items() if k.lower() in _NETWORK_VARIABLES}
+        settings = {
+            "UPSTREAM_BASE_URL": self._origin,
+            SETTINGS_VARIABLE: msgspec.json.encode(launched).decode(),
+        }
+        with self._socket, paths.log.open("ab") as log:
+            subprocess.run(
+                [*recipe["argv"][:-1], "hivewire.bridge"],
+                env=recipe["env"] | network | own | settings,
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                pass_fds=[descriptor],
+                start_new_session=True,
+                check=True,
+            )

@@ -1,0 +1,25 @@
+"""Weave our flags into the user's command line."""
+
+from pathlib import Path
+
+from hivewire.engines.descriptor import Attachment, Engine
+
+
+def with_attachment(command: list[str], engine: Engine, attachment: Attachment) -> list[str]:
+    """Flags go right after the CLI's name or, behind a wrapper that hides it, last."""
+    names = (at + 1 for at, word in enumerate(command) if Path(word).name in engine.programs)
+    start = next(names, None)
+    after = command[start or 0 :]
+    end = (start or 0) + (after.index("--") if "--" in after else len(after))
+    start = end if start is None else start
+    options = _without(command[start:end], attachment.dropped_flags)
+    return [*command[:start], *attachment.flags, *options, *attachment.last_flags, *command[end:]]
+
+
+def _without(options: list[str], flags: tuple[str, ...]) -> list[str]:
+    """Each of these flags takes a value."""
+    return [
+        word
+        for before, word in zip(["", *options], options, strict=False)
+        if before not in flags and word.partition("=")[0] not in flags
+    ]
