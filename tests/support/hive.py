@@ -172,7 +172,8 @@ class Hive:
         for reader in self.readers:
             reader.join()
         for child in self._children:
-            child.communicate()
+            with child:  # closes its pipes, and reaps it
+                pass
         self.paths.socket.unlink(missing_ok=True)
         log = self.paths.log.read_text() if self.paths.log.exists() else ""
         assert "Traceback" not in log, log

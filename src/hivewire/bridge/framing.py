@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -12,9 +12,6 @@ MAX_EVENT = 64 * 1024 * 1024
 BOM = b"\xef\xbb\xbf"
 
 _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r)")
-
-
-Needles = Callable[[], tuple[bytes, ...]]  # asked anew after each event; they only get fewer
 
 
 class Framing(ABC):
@@ -38,8 +35,8 @@ class Framing(ABC):
     def last_end(self, searched: int) -> int:
         return 0
 
-    def spans(self, block: bytes, needles: Needles) -> Iterator[tuple[int, int]]:
-        """Where the events lie that hold a needle."""
+    def spans(self, block: bytes, hits: Iterable[int]) -> Iterator[tuple[int, int]]:
+        """Where the events lie that hold these positions, which are in order; or all events."""
         yield 0, len(block)
 
     def keep_alive(self, dialects_own: bytes) -> bytes:
@@ -61,17 +58,14 @@ class EventStream(Framing):
     def last_end(self, searched: int) -> int:
         return _end_of_last_event(self.rest, max(searched - 3, 0), len(self.rest))
 
-    def spans(self, block: bytes, needles: Needles) -> Iterator[tuple[int, int]]:
-        hits = {needle: at for needle in needles() if (at := block.find(needle)) >= 0}
+    def spans(self, block: bytes, hits: Iterable[int]) -> Iterator[tuple[int, int]]:
         end = 0
-        while hits:
-            first = min(hits.values())
-            start = _end_of_last_event(block, end, first) or end
-            blank = _BLANK_LINE.search(block, first)
-            end = blank.end() if blank else len(block)
-            yield start, end
-            later = ((n, at if at >= end else block.find(n, end)) for n, at in hits.items())
-            hits = {needle: at for needle, at in later if at >= 0 and needle in needles()}
+        for hit in hits:
+            if hit >= end:
+                start = _end_of_last_event(block, end, hit) or end
+                blank = _BLANK_LINE.search(block, hit)
+                end = blank.end() if blank else len(block)
+                yield start, end
 
     def keep_alive(self, dialects_own: bytes) -> bytes:
         return dialects_own
@@ -134,7 +128,7 @@ class JsonArray(Framing):
         self._position = max(position, len(self.rest) - 1) - end  # it may end in a backslash
         return end
 
-    def spans(self, block: bytes, needles: Needles) -> Iterator[tuple[int, int]]:
+    def spans(self, block: bytes, hits: Iterable[int]) -> Iterator[tuple[int, int]]:
         ends = [end for end in self._ends if end <= len(block)] or [len(block)]
         self._ends = []
         return zip([0, *ends], ends, strict=False)
@@ -144,6 +138,13 @@ class JsonArray(Framing):
 
     def rewritten(self, original: bytes, event: Json) -> bytes:
         return original[: original.index(b"{")] + msgspec.json.encode(event)
+
+
+def positions(block: bytes, needle: bytes) -> Iterator[int]:
+    """Last first: CPython searches JSON several times faster backwards."""
+    at = len(block)
+    while (at := block.rfind(needle, 0, at)) >= 0:
+        yield at
 
 
 def framing_for(opening: bytes) -> Framing:

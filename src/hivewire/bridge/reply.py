@@ -5,6 +5,7 @@ import secrets
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from aiohttp import ClientError, ClientResponse
@@ -32,7 +33,7 @@ class ModelReply:
     ) -> None:
         self._link, self._request, self._role = link, request, role
         self._reply, self._out = reply, out
-        self.tap = Tap(request.dialect.reader(), self._may_stream)
+        self.tap = Tap(request.dialect.reader(), partial(_may_stream, link))
         coding = reply.headers.get("Content-Encoding", "")
         self._decoder = codings.Decoder(coding) if codings.is_encoded(coding) else None
         self._keeper: asyncio.Task[None] | None = None
@@ -128,12 +129,6 @@ class ModelReply:
             raise Cut("the reply cannot be read, so it cannot be checked against the rules.")
         self.tap.unreadable = False
 
-    def _may_stream(self, call: ToolCall) -> bool:
-        if not self._link.enforces:
-            return True
-        gate = self._link.gate()
-        return gate is not None and not gate["tools"]
-
     async def _keep_alive(self) -> None:
         loop = asyncio.get_running_loop()
         with suppress(ConnectionError):
@@ -167,6 +162,13 @@ class ModelReply:
             service_tier=reader.service_tier,
             **thread(self._role),
         )
+
+
+def _may_stream(link: Link, call: ToolCall) -> bool:
+    if not link.enforces:
+        return True
+    gate = link.gate()
+    return gate is not None and not gate["tools"]
 
 
 def thread(role: Role) -> dict[str, Any]:

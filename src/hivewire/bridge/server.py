@@ -30,6 +30,8 @@ def run(settings: Settings) -> None:
     logging.basicConfig(format="%(asctime)s bridge %(levelname)s %(message)s")
     # aiohttp's reports quote requests, and so their keys.
     logging.getLogger("aiohttp.server").addFilter(_only_the_kind)
+    # Having freed one such block, glibc keeps memory for bodies and stops mapping it anew.
+    bytes(4 * 1024 * 1024)
     uvloop.run(_serve(settings))
 
 

@@ -1,15 +1,18 @@
 """Read one reply as it passes, and keep back its tool calls until they have been decided."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from hivewire.bridge.dialects.base import Json, Reader, ToolCall, Touch
-from hivewire.bridge.framing import BOM, MAX_EVENT, Document, Framing, framing_for
+from hivewire.bridge.framing import BOM, MAX_EVENT, Document, Framing, framing_for, positions
 from hivewire.protocol import jsonio
 
-SAMPLED_BYTES = 128 * 1024  # of a reply, from which its size in tokens can be estimated
+SAMPLED_BYTES = 64 * 1024  # of a reply, from which its size in tokens can be estimated
+_MODEL = re.compile(rb'"model')
 _TEXT_KEYS = {"content", "text", "delta", "thinking", "reasoning", "reasoning_content"}
 
 
@@ -132,7 +135,7 @@ class Tap:
 
     def _read_block(self, framing: Framing, block: bytes) -> None:
         passed = 0
-        for start, end in framing.spans(block, self._needles):
+        for start, end in framing.spans(block, self._hits(block)):
             event = self._read_event(framing.data(block[start:end]))
             if touches := self.reader.touches:
                 self.reader.touches = []
@@ -142,9 +145,11 @@ class Tap:
                 passed = end
         self._pass(block[passed:])
 
-    def _needles(self) -> tuple[bytes, ...]:
-        """Until the model has been named, the events that name it matter too."""
-        return self.reader.needles if self.reader.model else (*self.reader.needles, b'"model')
+    def _hits(self, block: bytes) -> list[int]:
+        hits = [at for needle in self.reader.needles for at in positions(block, needle)]
+        if not self.reader.model:  # one of the first events names it
+            hits += [found.start() for found in islice(_MODEL.finditer(block), 3)]
+        return sorted(hits)
 
     def _streams(self, call: ToolCall) -> bool:
         if call.streams is None:
@@ -168,7 +173,7 @@ class Tap:
         sample = bytes(self._sample).removeprefix(BOM).lstrip()
         framing, characters = framing_for(sample), 0
         block = framing.feed(sample) or sample
-        for start, end in framing.spans(block, lambda: (b"{",)):
+        for start, end in framing.spans(block, sorted(positions(block, b"{"))):
             try:
                 characters += _text_length(jsonio.loads(framing.data(block[start:end])))
             except ValueError:

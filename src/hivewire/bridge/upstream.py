@@ -4,6 +4,7 @@ import ipaddress
 import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
@@ -48,9 +49,14 @@ class Upstream:
         if query := self.base.raw_query_string:
             target += ("&" if "?" in target else "?") + query
         url = URL(self._prefix + target, encoded=True)
-        return await self._session.request(
+        reply = await self._session.request(
             method, url, headers=headers, data=body, proxy=self._proxy, allow_redirects=False
         )
+        # Below this mark aiohttp re-enters its parser after every event that we take from its
+        # buffer, which is half of a turn's CPU. We always take them all, so once is enough.
+        with suppress(AttributeError):
+            reply.content._low_water = 1
+        return reply
 
     def explain(self, error: Exception) -> str:
         """Never the error's own text, which may quote a URL with a key in it."""

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
@@ -22,7 +23,7 @@ from hivewire.demo.script import Reply, Step, Tokens
 @dataclass
 class Exchange:
     path: str
-    headers: dict[str, str]
+    headers: Message
     body: Json
     script: str | None = None
     tokens: Tokens | None = None  # None if no usage was reported
@@ -96,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send_json(404, {})
 
     def do_POST(self) -> None:
-        exchange = Exchange(self.path, dict(self.headers), json.loads(self._read_body() or "{}"))
+        exchange = Exchange(self.path, self.headers, json.loads(self._read_body() or "{}"))
         path = self.path.partition("?")[0]
         provider = next((PROVIDERS[end] for end in PROVIDERS if path.endswith(end)), None)
         reply = provider and self.server.reply_to(exchange, provider)
