@@ -85,7 +85,13 @@ def test_rules_are_listed_once_and_removed_in_any_case(hive):
     hive.send("SessionStart")
     for rule in ("Edit(.env)", "edit(.ENV)"):
         hive.cli("deny", "bob", rule)
-    assert hive.json("rules") == [{"agent_id": "bob", "action": "deny", "rule": "Edit(.env)"}]
+    [listed] = hive.json("rules")
+    assert listed == {
+        "agent_id": "bob",
+        "action": "deny",
+        "rule": "Edit(.env)",
+        "source": "command",
+    }
     hive.cli("unrule", "bob", "EDIT(.env)")
     assert hive.json("rules") == []
 

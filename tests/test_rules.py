@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hivewire.core.rules import RuleSet, Target, Uncheckable, parse_rule
+from hivewire.core.rules import RuleSet, Target, Uncheckable
 from hivewire.core.summary import summarise
 from hivewire.engines.tools import describe_call
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.rule import parse_rule
 from hivewire.protocol.shrink import CUT_MARK
 
 

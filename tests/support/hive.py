@@ -111,6 +111,10 @@ class Hive:
     def events(self, name=None):
         return self.op("events", name=name, after=0)["entries"]
 
+    def held(self, count=1):
+        """The queue of approvals, once it has that many."""
+        return until(lambda: len(held := self.op("approvals")) >= count and held)
+
     def configure(self, text):
         self.paths.create()
         self.paths.config.write_text(text)

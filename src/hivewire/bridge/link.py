@@ -18,6 +18,7 @@ from hivewire.protocol.paths import write_private
 
 SHORT_PATIENCE = 0.25  # after a time-out, so that one request does not wait many times over
 SULK_SECONDS = 10
+RESTARTING = b"~\n"
 
 
 class Link:
@@ -105,37 +106,47 @@ class Link:
         """None if no daemon answered."""
         if not self._settings.socket:
             return {}
+        path, home = self._settings.socket, self._settings.home
         impatient = self._loop.time() < self._impatient_until
         try:
-            async with asyncio.timeout(SHORT_PATIENCE if impatient else offline.PATIENCE):
-                answer = await self._exchange(self._settings.socket, frame)
-                if answer is None and not impatient:
-                    revive = asyncio.to_thread(
-                        offline.revive, self._settings.home, offline.PATIENCE
+            async with asyncio.timeout(SHORT_PATIENCE if impatient else offline.PATIENCE) as limit:
+                answer = await self._exchange(path, frame, limit)
+                if answer == RESTARTING or (answer == b"" and not impatient):
+                    limit.reschedule(
+                        self._loop.time() + offline.PATIENCE if answer else limit.when()
                     )
-                    if await revive:
-                        answer = await self._exchange(self._settings.socket, frame)
+                    for _ in range(3):  # the first try may still find the old daemon
+                        if await asyncio.to_thread(offline.revive, home, offline.PATIENCE):
+                            answer = await self._exchange(path, frame, limit)
+                        if answer not in (b"", RESTARTING):
+                            break
+            reply = msgspec.json.decode(answer or b"", type=dict[str, Any])
         except TimeoutError:
             self._impatient_until = self._loop.time() + SULK_SECONDS
             return None
-        if answer is not None:
-            self._impatient_until = 0
-        return None if answer is None or answer.get("rejected") else answer
+        except msgspec.DecodeError:
+            return None
+        self._impatient_until = 0
+        return None if reply.get("rejected") else reply
 
-    async def _exchange(self, path: str, frame: bytes) -> dict[str, Any] | None:
-        with socket.socket(socket.AF_UNIX) as daemon, suppress(OSError, msgspec.DecodeError):
+    async def _exchange(self, path: str, frame: bytes, limit: asyncio.Timeout) -> bytes | None:
+        """Empty if nobody answered; None if the daemon died over a held call."""
+        answer, held = b"", False
+        with socket.socket(socket.AF_UNIX) as daemon, suppress(OSError):
             if os.lstat(path).st_uid != os.getuid():
                 return None
             daemon.setblocking(False)
             daemon.connect(path)
             await self._loop.sock_sendall(daemon, frame)
-            answer = b""
             while not answer.endswith(b"\n") and (
                 part := await self._loop.sock_recv(daemon, 65536)
             ):
                 answer += part
-            return msgspec.json.decode(answer, type=dict[str, Any])
-        return None
+                if answer.startswith(b"+"):  # held for the operator, for so many seconds
+                    seconds, _, answer = answer[1:].partition(b"\n")
+                    limit.reschedule(self._loop.time() + int(seconds))
+                    held = True
+        return None if held and not answer else answer
 
     def _spool(self, sample_id: str, frame: bytes) -> None:
         try:

@@ -39,6 +39,7 @@ class Relay:
         self._roles = Roles(settings.traits.signs)
         self._refusals = Refusals()
         self.turns = Turns(lambda ending: link.tell(Kind.STOP, stop_reason=ending))
+        self._latest: object = None  # how the last main request ended
         self._notes = Notes()
         with suppress(OSError, msgspec.DecodeError):
             if settings.notes_file:  # left by a bridge that crashed, or by the resumed session's
@@ -109,11 +110,15 @@ class Relay:
         return response
 
     async def _ask_to_send(self, request: ModelRequest, role: Role) -> Decision:
-        results = [output for _, said in request.news for _, output in said.results]
-        if role == "main" and not (results and self.turns.open):
-            return await self._link.ask(Kind.PROMPT, takes_context=bool(request.news))
+        results = [result for _, said in reversed(request.news) for result in said.results]
+        takes_context = bool(request.news)
+        if role == "main":
+            latest = len(request), request.news[:1]
+            again, self._latest = latest == self._latest, latest
+            if not (self.turns.open and (results or again)):
+                return await self._link.ask(Kind.PROMPT, takes_context=takes_context)
         return await self._link.ask(
-            Kind.MODEL_REQUEST, takes_context=bool(request.news), **thread(role)
+            Kind.MODEL_REQUEST, takes_context=takes_context, tool_results=results, **thread(role)
         )
 
     async def _exchange(

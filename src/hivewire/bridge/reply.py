@@ -21,6 +21,8 @@ from hivewire.protocol.bridging import Role
 from hivewire.protocol.events import Kind
 
 KEEP_ALIVE_SECONDS = 5
+STREAM_PATIENCE = 570  # for the operator; CLIs give even a live stream 10 or 15 minutes
+DOCUMENT_PATIENCE = 50  # and its headers as little as one
 
 
 class Cut(Exception):
@@ -107,7 +109,12 @@ class ModelReply:
         await self._send_what_is_ready()
         for call in self.tap.due():
             decision = await self._link.ask(
-                Kind.TOOL_USE, tool_name=call.name, tool_input=call.input, **thread(self._role)
+                Kind.TOOL_USE,
+                tool_name=call.name,
+                tool_input=call.input,
+                tool_use_id=call.id[:512] or None,
+                patience=STREAM_PATIENCE if self._request.streamed else DOCUMENT_PATIENCE,
+                **thread(self._role),
             )
             self.tap.decide(call, decision.deny or decision.stop)
             await self._send_what_is_ready()

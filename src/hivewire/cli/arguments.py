@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -42,3 +43,26 @@ def split_who(
         hint = f"put {further[-1]} in quotes" if further else "give one NAME, or --all"
         raise click.UsageError(f"too many arguments: {hint}.")
     return (None, list(words)) if everyone else (words[0], list(words[1:]))
+
+
+class _Amount(click.ParamType):  # type: ignore[type-arg]
+    """A number as people type it."""
+
+    def __init__(self, name: str, pattern: str, most: float, example: str) -> None:
+        self.name, self._pattern, self._most, self._example = name, pattern, most, example
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        if found := re.fullmatch(self._pattern.format(_NUMBER), str(value).strip().lower()):
+            scale = {"k": 1e3, "m": 1e6}.get(found[0][-1], 1)
+            if (number := float(re.sub("[,_]", "", found[1])) * scale) <= self._most:
+                return round(number) if self.name == "n" else number
+        self.fail(f'"{value}" is not like {self._example}.', param, ctx)
+        return None
+
+
+_NUMBER = r"((?:\d{1,3}(?:[,_]\d{3})+|\d+)(?:\.\d+)?|\.\d+)"
+DOLLARS = _Amount("x", r"\$?{}", 1e9, "5 or 2.50")
+TOKENS = _Amount("n", r"{}[km]?", 1e12, "500000, 500k or 2M")
+PERCENT = _Amount("percent", r"{}%?", 100, "85")

@@ -43,7 +43,7 @@ def halt(words: Words, everyone: bool) -> None:
 @click.command()
 @arguments.who_and()
 def resume(words: Words, everyone: bool) -> None:
-    """Lift a pause or a halt.
+    """Lift a pause, a halt or a tripped breaker.
 
     With NAME, that agent is also exempt from a hive-wide pause.
 
@@ -105,6 +105,18 @@ def deny(words: Words, everyone: bool) -> None:
 
 @click.command()
 @arguments.who_and("RULE")
+def ask(words: Words, everyone: bool) -> None:
+    """Hold the tool calls that match a rule until you approve them.
+
+    \b
+    Example:
+      hivewire ask --all 'Bash(npm publish*)'
+    """
+    _control("ask", words, everyone, "rule")
+
+
+@click.command()
+@arguments.who_and("RULE")
 def unrule(words: Words, everyone: bool) -> None:
     """Remove a rule.
 
@@ -127,5 +139,5 @@ def rules(as_json: bool) -> None:
     listed = Client().call("rules")
     if not as_json:
         listed = [rule | {"agent_id": rule["agent_id"] or "--all"} for rule in listed]
-    columns = {"WHO": "agent_id", "ACTION": "action", "RULE": "rule"}
+    columns = {"WHO": "agent_id", "ACTION": "action", "FROM": "source", "RULE": "rule"}
     output.print_listing(listed, columns, as_json, "No rules. See: hivewire deny --help")

@@ -21,6 +21,8 @@ from hivewire.protocol.client import Client
 @click.option("--god", is_flag=True, help="Give it the live roster of the other agents.")
 @click.option("--auto", is_flag=True, help="Add the CLI's flag that skips permission prompts.")
 @click.option("--deny", metavar="RULE", multiple=True, help="Refuse such calls. Repeatable.")
+@click.option("--usd", type=arguments.DOLLARS, help="Stop it when it has cost this much.")
+@click.option("--tokens", type=arguments.TOKENS, help="Stop it at this many tokens.")
 @click.option(
     "--bridge",
     type=click.Choice(["openai", "anthropic", "gemini"], case_sensitive=False),

@@ -13,10 +13,11 @@ from hivewire.protocol.text import printable
 SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
     "Watch": {"watching": "ps events wait", "costs": "cost"},
-    "Control": {"controls": "pause halt resume steer goal deny unrule rules"},
+    "Control": {"controls": "pause halt resume steer goal deny ask unrule rules"},
+    "Guard rails": {"approvals": "approvals approve reject", "budgets": "budget quota"},
     "Bridges": {"bridging": "bridges proxy"},
     "The daemon": {"service": "up down restart status"},
-    "Set up": {"setup": "completion"},
+    "Set up": {"setup": "config notify completion"},
 }
 _MODULES = {
     command: module

@@ -1,7 +1,15 @@
-"""Commands that fit hivewire into the user's shell."""
+"""Commands for setting hivewire up."""
+
+import json
+import sys
+from typing import Any
 
 import click
 from click.shell_completion import get_completion_class
+
+from hivewire.cli import arguments, output
+from hivewire.protocol.client import Client
+from hivewire.protocol.paths import HivePaths
 
 
 @click.command()
@@ -16,3 +24,63 @@ def completion(ctx: click.Context, shell: str) -> None:
     """
     if script := get_completion_class(shell):
         click.echo(script(ctx.find_root().command, {}, "hivewire", "_HIVEWIRE_COMPLETE").source())
+
+
+@click.command()
+@arguments.as_json
+def config(as_json: bool) -> None:
+    """Show the settings in effect, and their defaults.
+
+    \b
+    Example:
+      hivewire config
+    """
+    import msgspec
+
+    from hivewire.notify.sending import name_of
+    from hivewire.protocol.config import Config, load_config
+
+    path = HivePaths.from_environment().config
+    settings, defaults = (msgspec.to_builtins(each) for each in (load_config(path), Config()))
+    settings["notify"]["urls"] = list(map(name_of, settings["notify"]["urls"]))
+    if as_json:
+        output.print_json(settings)
+        return
+    lines = [f"# {path}"]
+    for section, values in settings.items():
+        lines += ["", f"[{section}]"]
+        for key, value in values.items():
+            default = defaults[section].get(key, value)
+            note = "" if value == default else f"  # default: {_toml(default)}"
+            lines.append(f"{'# ' * (value is None)}{_toml_key(key)} = {_toml(value)}{note}")
+    output.say(lines)
+
+
+def _toml_key(key: str) -> str:
+    return key if key.isidentifier() and key.isascii() else _toml(key)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{key} = {_toml(item)}" for key, item in value.items() if item is not None)
+        return "{" + ", ".join(pairs) + "}"
+    return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+@click.command()
+@click.option("--test", is_flag=True, help="Send a message to each, and say how it went.")
+@arguments.as_json
+def notify(test: bool, as_json: bool) -> None:
+    """List or test the places that notifications go to.
+
+    \b
+    Example:
+      hivewire notify --test
+    """
+    rows = Client().call("notifiers", test=test, patience=30)
+    columns = {"CHANNEL": "channel"} | ({"RESULT": "result"} if test else {})
+    output.print_listing(
+        rows, columns, as_json, "Notifications are off. See [notify] in: hivewire config"
+    )
+    if test and not all(row["ok"] for row in rows):
+        sys.exit(1)

@@ -27,7 +27,8 @@ def ps(everyone: bool, as_json: bool) -> None:
     Example:
       hivewire ps -a
     """
-    agents, now = Client().call("ps"), time.time()
+    client = Client()
+    agents, now = client.call("ps"), time.time()
     if as_json:
         output.print_json(agents)
         return
@@ -47,6 +48,7 @@ def ps(everyone: bool, as_json: bool) -> None:
         colours=[wording.agent_colour(agent) for agent in shown],
     )
     if subscribers := [agent["agent_id"] for agent in shown if agent["subscription"]]:
+        output.say(["", *(wording.quota_line(plan, now) for plan in client.call("quota"))])
         output.remark(f"API-equivalent dollars, under a subscription: {', '.join(subscribers)}")
 
 

@@ -5,23 +5,11 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from hivewire.protocol.events import State
+from hivewire.protocol.rule import Action
+
+FROM_HIVE = "*"  # the sender of hivewire's own warnings
 
 StopReason = Literal["done", "interrupted", "error", "quota", "budget", "breaker", "halted", "lost"]
-
-
-class Gates(Struct, omit_defaults=True):
-    """What the operator has set, for one agent or for the whole hive."""
-
-    paused: bool = False
-    halted: bool = False
-    exempt: bool = False  # from a hive-wide pause
-    deny: list[str] = []
-
-
-class Steer(Struct, frozen=True):
-    id: int
-    text: str
-    sender: str | None = None  # an agent's name; None is the operator
 
 
 class Spend(Struct, frozen=True, omit_defaults=True):
@@ -38,6 +26,64 @@ class Spend(Struct, frozen=True, omit_defaults=True):
         )
 
 
+class Caps(Struct, frozen=True, omit_defaults=True):
+    usd: float | None = None
+    tokens: int | None = None
+    quota: float | None = None  # percent of the plan
+    since: float | None = None  # set by `--more`: only dollars from then on count
+    before: Spend = Spend()  # an agent's spend at that time
+
+
+class Gates(Struct, omit_defaults=True):
+    """What the operator has set, for one agent or for the whole hive."""
+
+    paused: bool = False
+    halted: bool = False
+    exempt: bool = False  # from a hive-wide pause
+    deny: list[str] = []
+    ask: list[str] = []
+    caps: Caps = Caps()
+
+    def rules(self, action: Action) -> list[str]:
+        return self.deny if action == "deny" else self.ask
+
+
+class Steer(Struct, frozen=True):
+    id: int
+    text: str
+    sender: str | None = None  # an agent's name; None is the operator
+
+
+class Hold(Struct, omit_defaults=True, kw_only=True):
+    """A call that waits for the operator.
+
+    held: by an `ask` rule. prompt: the CLI's own dialog is open. lapsed: denied for want of an
+    answer. allowed: approved after that, for one identical retry.
+    """
+
+    id: str
+    status: Literal["held", "prompt", "lapsed", "allowed"]
+    since: float
+    expires_at: float | None = None  # None if it cannot be answered from here
+    tool_name: str | None = None
+    summary: str | None = None
+    fingerprint: str = ""
+    rule: str | None = None
+    tool_input: dict[str, Any] | None = None  # never stored
+    verdict: Literal["approved", "rejected"] | None = None
+    reason: str | None = None
+
+
+class Trace(Struct, omit_defaults=True):
+    """What the breaker remembers of one thread's calls, as digests."""
+
+    recent: list[tuple[str, str]] = []  # calls and their results
+    repeats: dict[str, int] = {}  # of each call, since anything new happened
+    failures: int = 0
+    warned: bool = False
+    awaited: list[tuple[str, str, bool]] = []  # bridged calls: id, digest, and whether it waits
+
+
 class Launch(Struct, omit_defaults=True):
     """A running CLI under an agent's name."""
 
@@ -45,6 +91,7 @@ class Launch(Struct, omit_defaults=True):
     pid: int
     birth: float  # tells the process from a later one with the same pid
     engine_home: str | None = None
+    interactive: bool = False  # someone can answer its dialogs
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
     @property
@@ -58,6 +105,7 @@ class Turn(Struct, omit_defaults=True):
     waiting_subagent: str | None = None
     background: list[str] = []
     over: bool = False  # the main thread has stopped, but subagents had not
+    idle_noticed: bool = False
 
 
 class Agent(Struct, omit_defaults=True):
@@ -86,6 +134,13 @@ class Agent(Struct, omit_defaults=True):
     context_time: float = 0
     spend: Spend = Spend()
     subscription: bool = False
+    account: str | None = None  # whose plan its quota is, if it has one
+    unpriced: tuple[str | None, float] | None = None  # the last such request's model and time
+    over_budget: tuple[StopReason, str] | None = None
+    warned_of: list[str] = []  # caps
+    tripped: str | None = None
+    traces: dict[str, Trace] = {}  # by subagent; "" is the main thread
+    holds: list[Hold] = []
     goal: str | None = None
     god: bool = False
     gates: Gates = field(default_factory=Gates)
@@ -94,6 +149,19 @@ class Agent(Struct, omit_defaults=True):
     @property
     def present(self) -> bool:
         return self.state is not State.EXITED
+
+    @property
+    def in_turn(self) -> bool:
+        return self.state in (State.WORKING, State.WAITING)
+
+    @property
+    def is_held(self) -> bool:
+        return any(hold.status == "held" for hold in self.holds)
+
+    @property
+    def awaited_steers(self) -> list[Steer]:
+        """Our own warnings ride along, but are no reason to prolong or start a turn."""
+        return [steer for steer in self.steers if steer.sender != FROM_HIVE]
 
     def move_gauge(self, used: int | None, size: int | None, time: float) -> None:
         self.context_size = size or self.context_size
@@ -110,6 +178,23 @@ class Entry(Struct, omit_defaults=True):
     tool_name: str | None = None
     summary: str | None = None
     decision: str | None = None
+
+
+class Notice(Struct):
+    """Something that the operator should hear of."""
+
+    agent_id: str | None
+    cause: Literal["waiting", "idle", "finished", "tripped", "budget", "config"]
+    text: str  # our own words
+    detail: str | None = None  # the agent's
+
+
+class Quota(Struct):
+    """One window of a subscription's plan."""
+
+    used_percentage: float
+    resets_at: float | None
+    time: float  # of the reading
 
 
 Row = dict[str, Any]

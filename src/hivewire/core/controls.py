@@ -3,13 +3,13 @@
 `who` is an agent's name, or None for the whole hive.
 """
 
-from hivewire.core import gating, steering
+from hivewire.core import breaker, gating, steering
 from hivewire.core.agent import Agent, Entry
 from hivewire.core.hive import EVERYONE, Hive
-from hivewire.core.rules import MAX_RULES, parse_rule
 from hivewire.core.summary import summarise
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import State
+from hivewire.protocol.rule import ACTIONS, MAX_RULES, Action, Rule, parse_rule
 
 NO_TOOL_CALLS = "makes no tool calls, so rules cannot hold it back"
 _NOBODY = "no agent is running. See: hivewire ps -a"
@@ -43,7 +43,9 @@ def halt(hive: Hive, who: str | None, now: float) -> list[str]:
 
 def resume(hive: Hive, who: str | None, now: float) -> list[str]:
     agents = [hive.find(who)] if who else list(hive.agents.values())
-    held = [agent for agent in agents if gating.is_blocked(hive, agent)]
+    held = [
+        agent for agent in agents if hive.is_paused(agent) or agent.gates.halted or agent.tripped
+    ]
     lines = []
     if not who and hive.gates.paused:
         hive.edit_gates(EVERYONE).paused = False
@@ -52,10 +54,18 @@ def resume(hive: Hive, who: str | None, now: float) -> list[str]:
         gates = hive.edit_gates(agent.agent_id)
         gates.paused = gates.halted = False
         gates.exempt = hive.gates.paused
+        agent.tripped = None
+        breaker.start_afresh(agent)
+        hive.touch(agent)
         note = "; it is idle until it gets a prompt" if agent.state is State.IDLE else ""
         lines.append(f"{agent.agent_id} resumed{note}")
     if lines:
         hive.log(Entry(now, who, "resume"))
+    lines += [
+        f"{a.agent_id} stays stopped. {a.over_budget[1]}"
+        for a in agents
+        if a.over_budget and (who or a.present)
+    ]
     return lines or [f"{who} was not paused or halted" if who else "nobody was paused or halted"]
 
 
@@ -73,7 +83,7 @@ def steer(hive: Hive, who: str | None, text: str, sender: str | None, now: float
 
 
 def _when_it_reads(hive: Hive, agent: Agent) -> str:
-    if gating.standing_stop(hive, agent):
+    if gating.standing_stop(agent):
         return "is stopped, and gets it once resumed"
     return {
         State.WORKING: "is working, and gets it at its next step",
@@ -91,44 +101,50 @@ def set_goal(hive: Hive, agent: Agent, text: str, now: float) -> list[str]:
     return [f"{agent.agent_id} has no goal now"]
 
 
-def deny(hive: Hive, who: str | None, text: str, now: float) -> list[str]:
+def add_rule(hive: Hive, who: str | None, action: Action, text: str, now: float) -> list[str]:
     rule, scope = parse_rule(text), _scope(hive, who)
     uncovered = [agent for agent in _reached(hive, who) if not agent.makes_tool_calls]
     if who and uncovered:
         raise HiveError(f"{who} ({uncovered[0].engine}) {NO_TOOL_CALLS}. Try: hivewire pause {who}")
-    rules = hive.gates_of(scope).deny
-    if not any(rule.same_as(parse_rule(other)) for other in rules):
+    rules = hive.gates_of(scope).rules(action)
+    if not _among(rule, rules):
         if len(rules) >= MAX_RULES:
             raise HiveError(f"there are {MAX_RULES} rules already. See: hivewire rules")
-        hive.edit_gates(scope).deny.append(rule.text)
-        hive.log(Entry(now, who, "deny", summary=summarise(rule.text)))
-    return [
-        f"{rule.text} is denied for {who or 'all agents, and any that join'}",
-        *(f"but {agent.agent_id} ({agent.engine}) {NO_TOOL_CALLS}" for agent in uncovered),
-    ]
+        hive.edit_gates(scope).rules(action).append(rule.text)
+        hive.log(Entry(now, who, action, summary=summarise(rule.text)))
+    effect = "is denied" if action == "deny" else "needs approval"
+    lines = [f"{rule.text} {effect} for {who or 'all agents, and any that join'}"]
+    if action == "ask" and _among(rule, hive.rules(scope, "deny") + hive.rules(EVERYONE, "deny")):
+        lines.append("but it is also denied, which wins. See: hivewire rules")
+    return lines + [f"but {agent.agent_id} ({agent.engine}) {NO_TOOL_CALLS}" for agent in uncovered]
 
 
 def unrule(hive: Hive, who: str | None, text: str, now: float) -> list[str]:
     rule = parse_rule(text)
 
-    def others(scope: str) -> list[str]:
-        return [kept for kept in hive.gates_of(scope).deny if not rule.same_as(parse_rule(kept))]
-
-    def holds_it(scope: str) -> bool:
-        return others(scope) != hive.gates_of(scope).deny
+    def set_for(scope: str) -> list[str]:
+        return hive.gates_of(scope).deny + hive.gates_of(scope).ask
 
     scopes = [_scope(hive, who)] if who else [EVERYONE, *hive.agents]
-    holders = [scope for scope in scopes if holds_it(scope)]
-    hive_wide = f"{rule.text} is a hive-wide rule. Remove it with: hivewire unrule --all RULE"
-    if not holders:
-        hint = did_you_mean(text, (kept for scope in scopes for kept in hive.gates_of(scope).deny))
-        missing = f"there is no such rule.{hint} See: hivewire rules"
-        raise HiveError(hive_wide if holds_it(EVERYONE) else missing)
+    holders = [scope for scope in scopes if _among(rule, set_for(scope))]
     for scope in holders:
-        hive.edit_gates(scope).deny = others(scope)
+        for rules in map(hive.edit_gates(scope).rules, ACTIONS):
+            rules[:] = [kept for kept in rules if not _among(rule, [kept])]
+    remains = None
+    if _among(rule, hive.config.rules.deny + hive.config.rules.ask):
+        remains = f"{rule.text} is a rule in config.toml. Remove it there."
+    elif _among(rule, set_for(EVERYONE)):
+        remains = f"{rule.text} is a hive-wide rule. Remove it with: hivewire unrule --all RULE"
+    if not holders:
+        hint = did_you_mean(text, (kept for scope in scopes for kept in set_for(scope)))
+        raise HiveError(remains or f"there is no such rule.{hint} See: hivewire rules")
     hive.log(Entry(now, who, "unrule", summary=summarise(rule.text)))
     removed = f"{rule.text} removed for {who or 'all agents'}"
-    return [removed, f"but {hive_wide}"] if holds_it(EVERYONE) else [removed]
+    return [removed, f"but {remains}"] if remains else [removed]
+
+
+def _among(rule: Rule, texts: list[str]) -> bool:
+    return any(rule.same_as(parse_rule(text)) for text in texts)
 
 
 def _scope(hive: Hive, who: str | None) -> str:

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hivewire.core import gating, steering
-from hivewire.core.agent import Agent, Entry, StopReason
+from hivewire.core import approvals, breaker, gating, steering
+from hivewire.core.agent import FROM_HIVE, Agent, Entry, Notice, StopReason
 from hivewire.core.hive import Hive
+from hivewire.core.rules import Target
 from hivewire.core.states import Signal, move
 from hivewire.core.summary import summarise, summarise_call
 from hivewire.protocol.bridging import SIDE
 from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, Kind, State
+from hivewire.protocol.rule import Rule
 
 
 @dataclass(slots=True)
@@ -23,6 +25,7 @@ class Report:
     call: Call
     carries_context: bool  # on this engine, a reply to this event reaches the model
     foreign: bool = False  # from a nested CLI or an earlier launch: gated, but not believed
+    patience: float = 0  # how long the CLI would wait for the operator's answer
     summary: str | None = None
 
     @property
@@ -31,7 +34,7 @@ class Report:
 
     def move(self, signal: Signal, reason: StopReason | None = None) -> None:
         if not self.foreign:
-            move(self.agent, signal, self.now, reason)
+            move(self.hive, self.agent, signal, self.now, reason)
 
     def context(self, *, opening: bool) -> Decision:
         if self.carries_context and self.on_main_thread:
@@ -58,6 +61,8 @@ def decide(report: Report) -> Decision:
     decision = _HANDLERS.get(name, _no_effect)(report)
     report.hive.touch(agent)
     verdict = "deny" if decision.deny else "stop" if decision.stop else None
+    if decision.hold and name != Kind.PERMISSION:
+        verdict = "ask"
     if verdict or name not in (Kind.BATCH_DONE, Kind.MODEL_REQUEST):
         entry = Entry(report.now, agent.agent_id, name, event.tool_name, report.summary, verdict)
         report.hive.log(entry)
@@ -80,17 +85,21 @@ def _no_effect(report: Report) -> Decision:
 
 def _session_start(report: Report) -> Decision:
     report.move(Signal.READY)
-    if gating.standing_stop(report.hive, report.agent):
+    if gating.standing_stop(report.agent):
         return NO_OPINION
     return report.context(opening=True)
 
 
 def _prompt(report: Report) -> Decision:
     report.move(Signal.TURN_STARTED)
-    why_not = gating.request_stop if report.event.bridge_pid else gating.standing_stop
-    if stop := why_not(report.hive, report.agent):
+    hive, agent = report.hive, report.agent
+    stop = (
+        gating.request_stop(hive, agent) if report.event.bridge_pid else gating.standing_stop(agent)
+    )
+    if stop:
         return report.stopping(stop)
     if report.on_main_thread:
+        breaker.start_afresh(agent)
         report.agent.turn.refusals, report.agent.turn.over = 0, False
         report.agent.doing = None
     return report.context(opening=True)
@@ -98,8 +107,12 @@ def _prompt(report: Report) -> Decision:
 
 def _model_request(report: Report) -> Decision:
     if report.event.subagent == SIDE:
-        return NO_OPINION
+        over = report.agent.over_budget
+        return Decision(deny=over[1]) if over else NO_OPINION
     _progress(report, Signal.TURN_STARTED)
+    if not report.foreign:
+        thread, results = report.event.subagent or "", report.event.tool_results or []
+        _sound(report, breaker.take_results(report.hive, report.agent, thread, results))
     if stop := gating.request_stop(report.hive, report.agent):
         return report.stopping(stop)
     return report.context(opening=False)
@@ -119,41 +132,105 @@ def _show_call(report: Report) -> None:
 
 def _before_tool(report: Report) -> Decision:
     _progress(report, Signal.TURN_STARTED)
-    decision = gating.gate_call(report.hive, report.agent, report.call, report.event.cwd)
-    if stop := gating.turn_stop(report.hive, report.agent):
-        report.stopping(stop)
-    elif not decision.deny and report.agent.state is State.WORKING:
+    return _gate(report, approved=False)
+
+
+def _gate(report: Report, approved: bool) -> Decision:
+    hive, agent, event = report.hive, report.agent, report.event
+    target = Target(report.call, event.cwd, hive.home_folder, agent.cwd)
+    decision = gating.gate_call(hive, agent, target)
+    if isinstance(decision, Rule):
+        asked = approvals.Asked(event, report.call, report.summary, report.patience)
+        hold = None if approved else approvals.hold_call(hive, agent, asked, decision, report.now)
+        decision = Decision(hold=hold)
+    if decision.hold or (not decision.deny and agent.state is State.WORKING):
         _show_call(report)
+    if event.hook_event_name == Kind.TOOL_USE and decision == NO_OPINION:
+        _count_call(report)
+    if decision.stop and (stop := gating.turn_stop(hive, agent)):
+        report.stopping(stop)
     return decision
+
+
+def conclude_hold(report: Report, hold_id: str) -> Decision:
+    """The answer to an event whose hold has been answered, overtaken or left too long."""
+    hive, agent, event = report.hive, report.agent, report.event
+    outcome = approvals.close(hive, agent, hold_id, report.now)
+    if event.hook_event_name == Kind.PERMISSION:
+        return outcome
+    if not outcome.allow and not gating.is_blocked(hive, agent):
+        decision = Decision(deny=outcome.deny or approvals.WITHDRAWN)
+    else:
+        decision = _gate(report, approved=True)  # other gates may have shut meanwhile
+    verdict = "deny" if decision.deny else "allow"
+    hive.log(
+        Entry(report.now, agent.agent_id, "released", event.tool_name, report.summary, verdict)
+    )
+    return decision
+
+
+def _count_call(report: Report) -> str | None:
+    """Feed the breaker. Returns a warning that only this reply can carry."""
+    event = report.event
+    if report.foreign or not event.tool_name or event.subagent == SIDE:
+        return None
+    return _sound(report, breaker.take_call(report.hive, report.agent, event, report.call))
+
+
+def _sound(report: Report, alarm: breaker.Alarm | None) -> str | None:
+    if alarm is None:
+        return None
+    breaker.announce(report.hive, report.agent, alarm, report.now)
+    if alarm.trips:
+        return None
+    warning = alarm.warning(report.agent.doing)
+    if report.event.subagent and report.carries_context and not report.event.bridge_pid:
+        return steering.word(FROM_HIVE, warning)
+    steering.queue_steer(report.hive, report.agent, warning, FROM_HIVE, report.now)
+    return None
 
 
 def _after_tool(report: Report) -> Decision:
     _progress(report, Signal.PROGRESSED)
+    if report.agent.state is State.WORKING:
+        _show_call(report)
+    for_a_subagent = _count_call(report)
     if stop := gating.turn_stop(report.hive, report.agent):
         return report.stopping(stop)
-    return report.context(opening=False)
+    return Decision(context=for_a_subagent) if for_a_subagent else report.context(opening=False)
 
 
 def _needs_operator(report: Report) -> Decision:
-    if not report.foreign and move(report.agent, Signal.NEEDS_OPERATOR, report.now):
-        report.agent.turn.waiting_subagent = report.event.subagent
-        _show_call(report)
-    return NO_OPINION
+    hive, agent, event = report.hive, report.agent, report.event
+    if report.foreign:
+        return NO_OPINION
+    if move(hive, agent, Signal.NEEDS_OPERATOR, report.now):
+        agent.turn.waiting_subagent = event.subagent
+    _show_call(report)
+    # Held in the CLI's hook, a prompt can be answered from here as well as in its dialog.
+    answerable = report.on_main_thread and agent.launch and agent.launch.interactive
+    asked = approvals.Asked(
+        event, report.call, report.summary, report.patience if answerable else 0
+    )
+    return Decision(hold=approvals.show_prompt(hive, agent, report.now, asked))
 
 
 def _notification(report: Report) -> Decision:
     kind = report.event.notification_type
     report.summary = summarise(kind) if kind else None
+    if kind == "idle_prompt" and not (report.foreign or report.agent.turn.idle_noticed):
+        report.agent.turn.idle_noticed = True
+        report.hive.notices.append(Notice(report.agent.agent_id, "idle", "is idle at its prompt"))
     return _needs_operator(report) if kind == "permission_prompt" else NO_OPINION
 
 
 def _stop(report: Report) -> Decision:
-    if stop := gating.standing_stop(report.hive, report.agent):
+    if stop := gating.standing_stop(report.agent):
         return report.stopping(stop)
     if not report.on_main_thread:
         return NO_OPINION
-    paused = report.hive.is_paused(report.agent)
-    if not paused and (decision := report.context(opening=False)).context:
+    unread = report.agent.awaited_steers and not report.hive.is_paused(report.agent)
+    if unread and (decision := report.context(opening=False)).context:
         return decision  # the turn goes on, to read it
     if report.event.background:
         report.agent.turn.background, report.agent.turn.over = report.event.background, True
@@ -170,6 +247,8 @@ def _stop_failed(report: Report) -> Decision:
 
 
 def _subagent_stop(report: Report) -> Decision:
+    if report.event.subagent:
+        report.agent.traces.pop(report.event.subagent, None)
     if not report.foreign and report.event.subagent in report.agent.turn.background:
         report.agent.turn.background.remove(report.event.subagent)
     return NO_OPINION

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
-from hivewire.core.agent import Agent, Entry, Gates
+from hivewire.core.agent import Agent, Entry, Gates, Notice, Quota, Spend
 from hivewire.core.rules import RuleSet
+from hivewire.protocol.config import Config
 from hivewire.protocol.errors import HiveError, did_you_mean
+from hivewire.protocol.rule import ACTIONS, Action
 
 EVERYONE = "*"  # the scope of hive-wide gates
 MAX_AGENTS = 10_000
@@ -18,9 +20,10 @@ class Changes:
     gates: set[str] = field(default_factory=set)  # agents' names, or EVERYONE
     removed: set[str] = field(default_factory=set)
     entries: list[Entry] = field(default_factory=list)
+    quotas: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.agents or self.gates or self.removed or self.entries)
+        return bool(self.agents or self.gates or self.removed or self.entries or self.quotas)
 
 
 @dataclass
@@ -30,7 +33,12 @@ class Hive:
     home_folder: str = "/"  # what `~` means in rules and paths
     changes: Changes = field(default_factory=Changes)
     steers_in_flight: set[int] = field(default_factory=set)
-    _rule_sets: dict[str, RuleSet] = field(default_factory=dict)
+    config: Config = field(default_factory=Config)
+    quotas: dict[str, dict[str, Quota]] = field(default_factory=dict)  # by account and window
+    day: tuple[float, float] = (0, 0)  # the local day's start and end
+    spent_since: dict[float, Spend] = field(default_factory=dict)  # by all, for hive-wide caps
+    notices: list[Notice] = field(default_factory=list)
+    _rule_sets: dict[str, dict[Action, RuleSet]] = field(default_factory=dict)
 
     @cached_property
     def steer_ids(self) -> "count[int]":
@@ -80,12 +88,26 @@ class Hive:
         self._rule_sets.pop(scope, None)
         return self.gates_of(scope)
 
-    def rule_sets(self, agent: Agent) -> list[RuleSet]:
-        scopes = [scope for scope in (agent.agent_id, EVERYONE) if self.gates_of(scope).deny]
+    def configure(self, config: Config) -> None:
+        self.config = config
+        self.edit_gates(EVERYONE)
+
+    def rules(self, scope: str, action: Action) -> list[str]:
+        """The hive-wide ones include those of config.toml."""
+        standing: list[str] = getattr(self.config.rules, action) if scope == EVERYONE else []
+        return self.gates_of(scope).rules(action) + standing
+
+    def rule_sets(self, agent: Agent, action: Action) -> list[RuleSet]:
+        scopes = [agent.agent_id] * (agent.agent_id in self.agents) + [EVERYONE]
         for scope in scopes:
             if scope not in self._rule_sets:
-                self._rule_sets[scope] = RuleSet(self.gates_of(scope).deny, self.home_folder)
-        return [self._rule_sets[scope] for scope in scopes]
+                self._rule_sets[scope] = {
+                    each: RuleSet(texts, self.home_folder)
+                    for each in ACTIONS
+                    if (texts := self.rules(scope, each))
+                }
+        found = (self._rule_sets[scope].get(action) for scope in scopes)
+        return [rules for rules in found if rules]
 
     def is_paused(self, agent: Agent) -> bool:
         return agent.gates.paused or (self.gates.paused and not agent.gates.exempt)

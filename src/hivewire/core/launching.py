@@ -6,12 +6,12 @@ from itertools import count
 
 from msgspec import Struct
 
-from hivewire.core import controls, steering
-from hivewire.core.agent import Agent, Entry, Launch, Turn
-from hivewire.core.hive import Hive
-from hivewire.core.rules import parse_rule
+from hivewire.core import budgets, controls, steering
+from hivewire.core.agent import Agent, Caps, Entry, Gates, Launch, Turn
+from hivewire.core.hive import EVERYONE, Hive
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import NAME_RULE, State, is_agent_name
+from hivewire.protocol.events import NAME_RULE, Count, Dollars, State, is_agent_name
+from hivewire.protocol.rule import ACTIONS, parse_rule
 
 RESERVED_NAMES = ("human", "broadcast")
 
@@ -27,6 +27,11 @@ class Wishes(Struct, kw_only=True):
     goal: str | None = None
     god: bool = False
     deny: list[str] = []
+    usd: Dollars | None = None
+    tokens: Count | None = None
+    model: str | None = None  # where the CLI is known to use it, and to give no cost of its own
+    account: str | None = None
+    has_key: bool = True
     makes_tool_calls: bool = True
     upstream: str | None = None  # set for a bridged launch
 
@@ -61,14 +66,18 @@ def admit(
 ) -> tuple[Agent, list[str]]:
     """The agent, and remarks on what it has taken over. Nothing changes if this refuses."""
     _check_name(hive, name)
-    rules = wishes.deny + (launcher.gates.deny if launcher else [])
-    for rule in rules:
+    inherited = launcher.gates if launcher else Gates()
+    rules = [(action, rule) for action in ACTIONS for rule in inherited.rules(action)]
+    rules += [("deny", rule) for rule in wishes.deny]
+    for _, rule in rules:
         parse_rule(rule)
     if rules and not wishes.makes_tool_calls:
         raise HiveError(f"{wishes.engine} {controls.NO_TOOL_CALLS}. Run it without rules.")
     if wishes.goal:
         steering.check_text(wishes.goal, "goal", steering.MAX_GOAL)
     returning = name in hive.agents
+    if launcher and returning and (wishes.usd is not None or wishes.tokens is not None):
+        raise HiveError(f"only the operator may change {name}'s budget.")
     agent = hive.join(name, now)
     remarks = _inheritance(agent) if returning else []
     if not wishes.resume:
@@ -78,6 +87,8 @@ def admit(
     agent.launched, agent.program = now, wishes.program
     agent.launch, agent.engine, agent.cwd = launch, wishes.engine, wishes.cwd
     agent.god, agent.subscription = wishes.god or agent.god, False
+    agent.account, agent.traces = wishes.account, {}
+    agent.subscription = not wishes.has_key and wishes.account in hive.quotas
     agent.link, agent.upstream = "bridge" if wishes.upstream else "hooks", wishes.upstream
     agent.bridge, agent.makes_tool_calls = None, wishes.makes_tool_calls
     hive.touch(agent)
@@ -85,14 +96,22 @@ def admit(
     hive.log(Entry(now, name, "launched", summary=wishes.engine))
     if wishes.goal:
         controls.set_goal(hive, agent, wishes.goal, now)
-    for rule in rules:
-        controls.deny(hive, name, rule, now)
+    for action, rule in rules:
+        controls.add_rule(hive, name, action, rule, now)
+    if wishes.usd is not None or wishes.tokens is not None:
+        budgets.set_caps(hive, name, budgets.Change(usd=wishes.usd, tokens=wishes.tokens), now)
+    budgets.review(hive, agent, now)
+    if stop := agent.over_budget:
+        remarks.append(stop[1])
     if hive.gates.paused and hive.is_paused(agent):
         remarks.append(f"the hive is paused, so it can do nothing. Free it: hivewire resume {name}")
-    if (hive.gates.deny or agent.gates.deny) and not agent.makes_tool_calls:
+    hive_wide = {action: hive.rules(EVERYONE, action) for action in ACTIONS}
+    if (any(hive_wide.values()) or agent.gates.deny) and not agent.makes_tool_calls:
         remarks.append(f"{wishes.engine} {controls.NO_TOOL_CALLS}")
-    elif hive.gates.deny:
-        remarks.append(f"denied hive-wide: {_some(hive.gates.deny)}")
+    else:
+        remarks += [
+            f"hive-wide, {act}: {_some(texts)}" for act, texts in hive_wide.items() if texts
+        ]
     return agent, remarks
 
 
@@ -117,11 +136,12 @@ def _require_exited(agent: Agent) -> None:
 def _inheritance(agent: Agent) -> list[str]:
     name, gates = agent.agent_id, agent.gates
     remarks = [f"taking over {name}'s history"]
-    if gates.halted or gates.paused:
-        held = "halted" if gates.halted else "paused"
+    if gates.halted or gates.paused or agent.tripped:
+        held = "halted" if gates.halted else "paused" if gates.paused else "tripped"
         remarks.append(f"{name} is {held}. Free it: hivewire resume {name}")
-    if gates.deny:
-        remarks.append(f"denied for {name}: {_some(gates.deny)}")
+    remarks += [f"{act}: {_some(gates.rules(act))}" for act in ACTIONS if gates.rules(act)]
+    if gates.caps != Caps():
+        remarks.append("it has a budget. See: hivewire budget")
     if agent.goal:
         remarks.append(f"its goal: {agent.goal}")
     if agent.steers:
@@ -134,4 +154,4 @@ def _some(rules: list[str]) -> str:
 
 
 def has_gates(agent: Agent) -> bool:
-    return agent.gates.paused or agent.gates.halted or bool(agent.gates.deny)
+    return agent.gates != Gates(exempt=agent.gates.exempt) or bool(agent.tripped)

@@ -4,54 +4,23 @@ import fnmatch
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from hivewire.core import shell
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Call
+from hivewire.protocol.rule import Rule, parse_rule
 from hivewire.protocol.shrink import CUT_MARK
 
-MAX_RULE_LENGTH = 500
-MAX_RULES = 5_000  # per agent, and again hive-wide
 MAX_WORK = 50_000_000  # characters compared for one call, in the worst case
 
-_RULE = re.compile(r"([\w.:*/-]+)\s*(?:\((.+)\))?", re.DOTALL)
 _WILDCARD = re.compile(r"\*+/?|\?|\[.*\]")
 
 
 class Uncheckable(Exception):
     """A rule might match, but the call is too large to tell."""
 
-    def __init__(self, rule: "Rule") -> None:
+    def __init__(self, rule: Rule) -> None:
         self.rule = rule
-
-
-@dataclass(frozen=True)
-class Rule:
-    text: str
-    tool: str  # lower case; may hold `*`
-    glob: str | None
-
-    @property
-    def tool_patterns(self) -> list[str]:
-        names_a_server = self.tool.startswith("mcp__") and self.tool.count("__") == 1
-        return [self.tool, f"{self.tool}__*"] if names_a_server else [self.tool]
-
-    def same_as(self, other: "Rule") -> bool:
-        return (self.tool, self.glob) == (other.tool, other.glob)
-
-
-@lru_cache(maxsize=2 * MAX_RULES)
-def parse_rule(text: str) -> Rule:
-    text = text.strip()
-    if len(text) > MAX_RULE_LENGTH:
-        raise HiveError(f"a rule is at most {MAX_RULE_LENGTH} characters long.")
-    found = _RULE.fullmatch(text)
-    if not found or (found[2] and not found[2].strip()):
-        raise HiveError(f"\"{text}\" is not a rule. Write Tool or Tool(glob): 'Bash(git push*)'")
-    glob = found[2].strip().lower() if found[2] else None
-    return Rule(text, found[1].lower(), None if glob in ("*", "**", ":*") else glob)
 
 
 class _Matcher:
@@ -140,6 +109,7 @@ class Target:
 class RuleSet:
     def __init__(self, texts: Iterable[str], home: str) -> None:
         self.rules = [parse_rule(text) for text in texts]
+        self.tool_patterns = {pattern for rule in self.rules for pattern in rule.tool_patterns}
         self._home = home
         self._indexes = lru_cache(maxsize=256)(self._index)
 

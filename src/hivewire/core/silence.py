@@ -1,5 +1,6 @@
 """What is concluded about an agent when no hook tells: it exited, was interrupted, or settled."""
 
+from hivewire.core import approvals, gating
 from hivewire.core.agent import Agent, Entry, StopReason
 from hivewire.core.hive import Hive
 from hivewire.core.states import Signal, move
@@ -23,15 +24,16 @@ def observe(hive: Hive, agent: Agent, seen: State | None, now: float) -> None:
         return
     if abs(now - agent.heard) < QUIET:
         return
-    in_turn = agent.state in (State.WORKING, State.WAITING)
     if seen is None:
-        if in_turn and agent.turn.over and not agent.turn.background:
+        if agent.in_turn and agent.turn.over and not agent.turn.background:
             _conclude(hive, agent, Signal.TURN_ENDED, now, "done")
     elif seen is State.IDLE:
         _conclude(hive, agent, Signal.TURN_ENDED, now, "done" if agent.turn.over else "interrupted")
-    elif in_turn:  # a menu opened at the prompt also reads as busy or waiting
-        signal = Signal.NEEDS_OPERATOR if seen is State.WAITING else Signal.PROGRESSED
-        _conclude(hive, agent, signal, now)
+    elif seen is State.WORKING and agent.in_turn:
+        _conclude(hive, agent, Signal.PROGRESSED, now)
+    elif agent.state is State.WORKING:  # at the prompt, an open menu also reads as waiting
+        _conclude(hive, agent, Signal.NEEDS_OPERATOR, now)
+        approvals.show_prompt(hive, agent, now)
 
 
 def turn_failed(agent: Agent, when: float) -> None:
@@ -46,7 +48,7 @@ def has_stopped(agent: Agent, now: float) -> bool:
         return False
     if agent.state is State.EXITED:
         return True
-    if agent.state is State.IDLE and agent.steers and not agent.gates.halted:
+    if agent.state is State.IDLE and agent.awaited_steers and not gating.standing_stop(agent):
         return False
     return agent.stop_reason is not None or abs(now - agent.since) >= QUIET
 
@@ -54,6 +56,5 @@ def has_stopped(agent: Agent, now: float) -> bool:
 def _conclude(
     hive: Hive, agent: Agent, signal: Signal, now: float, reason: StopReason | None = None
 ) -> None:
-    if move(agent, signal, now, reason):
-        hive.touch(agent)
+    if move(hive, agent, signal, now, reason):
         hive.log(Entry(now, agent.agent_id, agent.state.value, summary=agent.stop_reason))

@@ -3,8 +3,10 @@ not listed changes nothing."""
 
 from enum import Enum, auto
 
-from hivewire.core.agent import Agent, StopReason, Turn
+from hivewire.core.agent import Agent, Notice, StopReason, Turn
+from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
+from hivewire.protocol.text import duration
 
 
 class Signal(Enum):
@@ -40,18 +42,32 @@ NEXT = {
 }
 
 
-def move(agent: Agent, signal: Signal, now: float, reason: StopReason | None = None) -> bool:
+def move(
+    hive: Hive, agent: Agent, signal: Signal, now: float, reason: StopReason | None = None
+) -> bool:
     """Apply a signal and say whether the state changed. `reason` counts if it ends a turn."""
-    before, after = agent.state, NEXT.get((agent.state, signal))
-    if after is None:
+    after, was_in_turn = NEXT.get((agent.state, signal)), agent.in_turn
+    if after is None or (after is WORKING and agent.state is WAITING and agent.is_held):
         return False
-    was_in_turn = before in (WORKING, WAITING)
-    if after in (WORKING, WAITING):
-        if not was_in_turn:
-            agent.turn, agent.stop_reason = Turn(started=now), None
-    else:
+    agent.state, agent.since = after, now
+    if agent.in_turn and not was_in_turn:
+        agent.turn, agent.stop_reason = Turn(started=now), None
+    elif not agent.in_turn:
+        agent.doing = None
         if was_in_turn or signal is Signal.TURN_ENDED:
             agent.stop_reason = reason
-        agent.doing = None
-    agent.state, agent.since = after, now
+        if was_in_turn:
+            _announce_end(hive, agent, now - agent.turn.started)
+    if after is not WAITING and agent.holds:
+        over = ("prompt",) if agent.in_turn else ("prompt", "held")
+        agent.holds = [hold for hold in agent.holds if hold.status not in over]
+    hive.touch(agent)
     return True
+
+
+def _announce_end(hive: Hive, agent: Agent, seconds: float) -> None:
+    """The other endings are the operator's own doing, or have notices of their own."""
+    endings = {"done": "finished", "error": "stopped on an error", "lost": "died"}
+    if seconds > hive.config.notify.long_turn_seconds and agent.stop_reason in endings:
+        words = f"{endings[agent.stop_reason]} after {duration(seconds)}"
+        hive.notices.append(Notice(agent.agent_id, "finished", words))

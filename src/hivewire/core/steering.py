@@ -1,6 +1,6 @@
 """The text that the hive adds to an agent's conversation: steers, its goal and the roster."""
 
-from hivewire.core.agent import Agent, Entry, Steer
+from hivewire.core.agent import FROM_HIVE, Agent, Entry, Steer
 from hivewire.core.hive import Hive
 from hivewire.core.summary import summarise
 from hivewire.protocol import text
@@ -34,6 +34,13 @@ def queue_steer(hive: Hive, agent: Agent, words: str, sender: str | None, now: f
     hive.log(Entry(now, agent.agent_id, "steer-queued", summary=summarise(words)))
 
 
+def word(sender: str | None, words: str) -> str:
+    if sender == FROM_HIVE:
+        return f"Notice from hivewire, which watches this session for the operator: {words}"
+    who = f"agent {sender} (not the operator)" if sender else "the operator"
+    return f"Message from {who}, via hivewire: {words}"
+
+
 def context_for(hive: Hive, agent: Agent, *, opening: bool) -> Decision:
     """`opening` is a session start or a prompt, where the standing texts are given again."""
     parts = []
@@ -45,8 +52,7 @@ def context_for(hive: Hive, agent: Agent, *, opening: bool) -> Decision:
     for steer in agent.steers:
         if steer.id in hive.steers_in_flight:
             continue
-        sender = f"agent {steer.sender} (not the operator)" if steer.sender else "the operator"
-        worded = f"Message from {sender}, via hivewire: {steer.text}"
+        worded = word(steer.sender, steer.text)
         if length("\n\n".join([*parts, worded])) > MAX_CONTEXT:
             break  # it goes with the next event
         parts.append(worded)

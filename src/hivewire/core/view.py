@@ -1,5 +1,6 @@
 """An agent as the operator sees it."""
 
+from hivewire.core import breaker, budgets
 from hivewire.core.agent import Agent, Row
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
@@ -32,8 +33,9 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "stop_reason": agent.stop_reason,
         "paused": hive.is_paused(agent),
         "halted": agent.gates.halted,
-        "over_budget": False,
-        "breaker": "healthy",
+        "over_budget": agent.over_budget is not None,
+        "breaker": breaker.condition(agent),
+        "usd_cap": budgets.own_usd_cap(hive, agent),
         "goal": agent.goal,
         "god": agent.god,
         "queued_steers": len(agent.steers),

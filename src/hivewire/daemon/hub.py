@@ -5,16 +5,23 @@ import logging
 import os
 import secrets
 import sqlite3
+import time
 from contextlib import suppress
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
 
+from hivewire.core import approvals, budgets
+from hivewire.core.agent import Notice
 from hivewire.core.hive import EVERYONE, Changes, Hive
 from hivewire.daemon.standing_gates import StandingGates
-from hivewire.protocol.config import Config, load_config
+from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import Sample
 from hivewire.protocol.paths import HivePaths
 from hivewire.store import journal, ledger
 from hivewire.store.database import read_setting, write_setting
-from hivewire.store.prices import Prices
+from hivewire.store.prices import Prices, load_catalogue
 from hivewire.store.state import StateStore
 
 MAX_UNSTORED_ENTRIES = 50_000
@@ -34,25 +41,63 @@ class Hub:
         self.store_failure: str | None = None
         self._news = asyncio.Event()
         self._standing_gates = StandingGates(paths)
-        self.config, self.prices = Config(), Prices(Config())
+        self.prices = Prices(self.hive.config)
+        self._config_stamp: object = None
         self.hive.changes.gates.add(EVERYONE)
+        approvals.after_restart(self.hive, time.time())
         self.reload_config()
+        self.keep_up(time.time())
         self.commit()
 
     def reload_config(self) -> None:
         """A broken file raises, and leaves the last good settings in force."""
-        config = load_config(self.paths.config)
-        if config == self.config:
+        self._config_stamp = _stamp(self.paths.config)
+        config, hive = load_config(self.paths.config), self.hive
+        if config == hive.config:
             return
-        self.config, self.prices = config, Prices(config)
+        hive.configure(config)
+        self.prices = Prices(config)
         additions = ledger.reprice(
             self.database, lambda model: bool(self.prices.configured(model)), self.prices.of
         )
         for name, added in additions:
-            if (agent := self.hive.agents.get(name)) and agent.spend.unpriced:
+            if (agent := hive.agents.get(name)) and agent.spend.unpriced:
                 agent.spend += added
-                self.hive.touch(agent)
+                hive.touch(agent)
+        self._recount(time.time())
         self.commit()
+
+    def keep_up(self, now: float) -> None:
+        """With config.toml, the day, and quota windows that reset."""
+        if _stamp(self.paths.config) != self._config_stamp:
+            try:
+                self.reload_config()
+            except HiveError as error:
+                logging.error("%s", error)
+                words = "keeps its old settings: config.toml has a mistake. See: hivewire config"
+                self.hive.notices.append(Notice(None, "config", words))
+        if self.hive.day[0] <= now < self.hive.day[1]:
+            budgets.review_all(self.hive, now)
+        else:
+            self._recount(now)
+
+    def _recount(self, now: float) -> None:
+        hive, midnight = self.hive, datetime.combine(date.fromtimestamp(now), datetime.min.time())
+        hive.day = midnight.timestamp(), (midnight + timedelta(days=1)).timestamp()
+        starts = {hive.day[0], hive.gates.caps.since or hive.day[0]}
+        hive.spent_since = {start: ledger.spend_since(self.database, start) for start in starts}
+        budgets.review_all(hive, now)
+
+    @cached_property
+    def catalogue(self) -> asyncio.Task[None]:
+        """Await this, shielded, before the first look at list prices."""
+        return asyncio.create_task(asyncio.to_thread(load_catalogue))
+
+    async def has_price(self, model: str, host: str | None) -> bool:
+        sample = Sample(time=time.time(), model=model, input=1, upstream=host and f"https://{host}")
+        if self.prices.needs_catalogue(sample):
+            await asyncio.shield(self.catalogue)
+        return self.prices.of(sample) is not None
 
     def commit(self) -> bool:
         """Store all that has changed. After a failure it stays pending, for the next commit."""
@@ -92,3 +137,10 @@ class Hub:
     def _announce(self) -> None:
         self._news.set()
         self._news.clear()
+
+
+def _stamp(path: Path) -> object:
+    with suppress(OSError):
+        found = path.stat()
+        return found.st_ino, found.st_mtime_ns, found.st_size
+    return None

@@ -6,19 +6,21 @@ from pathlib import Path
 import msgspec
 
 from hivewire import engines
-from hivewire.core import steering
+from hivewire.core import budgets, steering, view
 from hivewire.core.agent import Agent, Entry
 from hivewire.core.dispatch import Report, decide
-from hivewire.daemon import ops
+from hivewire.daemon import holding, ops
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Connection
 from hivewire.daemon.watcher import Watcher
 from hivewire.engines.tools import describe_call
-from hivewire.protocol import frames, processes, text
+from hivewire.protocol import frames, processes, text, wording
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Event, Kind, OnSubscription, flat_reply
+from hivewire.protocol.events import Event, Kind, QuotaReading, flat_reply
 from hivewire.protocol.frames import Envelope, FrameError, Request
 from hivewire.protocol.project import project_name
+
+_BEFORE_A_REQUEST = (Kind.PROMPT, Kind.POST_TOOL, Kind.BATCH_DONE)
 
 
 async def answer(hub: Hub, watcher: Watcher, connection: Connection) -> None:
@@ -48,7 +50,9 @@ async def _answer_event(
     engine = engines.get(envelope.engine if envelope else engines.GENERIC)
     event = frame if isinstance(frame, Event) else engine.translate(frame.event, frame.payload)
     now, name = time.time(), event.hook_event_name
-    agent = hub.hive.join(frame.agent_id, now)
+    newcomer, agent = frame.agent_id not in hub.hive.agents, hub.hive.join(frame.agent_id, now)
+    if newcomer or not agent.present:
+        budgets.review(hub.hive, agent, now)
     if envelope and not agent.engine:
         agent.engine = engine.name
         hub.hive.edit_gates(agent.agent_id)  # its standing reply depends on the engine
@@ -62,13 +66,28 @@ async def _answer_event(
     carries_context = name in engine.context_events
     if event.takes_context is not None:
         carries_context = event.takes_context
-    decision = decide(Report(hub.hive, agent, event, now, call, carries_context, foreign))
+    capped = (
+        engine.transcripts and name in _BEFORE_A_REQUEST and budgets.limits_on(hub.hive, agent, now)
+    )
+    if capped:  # other sources of usage lag, and the cap would be overshot by that much more
+        await watcher.usage.read_transcripts(agent)
+    patience = engine.patience(event) if event.patience is None else event.patience
+    report = Report(hub.hive, agent, event, now, call, carries_context, foreign, patience)
+    decision = decide(report)
     if name == Kind.COST and not await watcher.usage.record_frame(agent, event):
         await connection.send(b'{"stored":false}\n')
         return
-    if event.subscription and not foreign:
-        await watcher.usage.record(agent, [OnSubscription()])
+    if event.rate_limits and not foreign:
+        await watcher.usage.record(agent, [QuotaReading(now, event.rate_limits)])
     hub.commit()
+    if decision.hold:
+        ours = bool(envelope or event.bridge_pid)
+        if not (
+            answered := await holding.await_answer(hub, connection, report, decision.hold, ours)
+        ):
+            return
+        decision = answered
+        hub.commit()
 
     if envelope is None:
         reply = _line(flat_reply(name, decision))
@@ -121,7 +140,7 @@ def _status_line(hub: Hub, agent: Agent) -> str:
         parts.append(f"{'█' * cells}{'░' * (10 - cells)} {gauge}")
     if agent.spend.usd is not None:
         parts.append(text.dollars(agent.spend.usd, agent.spend.unpriced))
-    parts += ["halted"] if agent.gates.halted else ["paused"] * hub.hive.is_paused(agent)
+    parts += wording.agent_marks(view.describe(hub.hive, agent))
     return " · ".join(parts)
 
 

@@ -15,7 +15,9 @@ from hivewire.daemon import intake
 from hivewire.daemon.http import serve_http
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Listener
+from hivewire.daemon.notices import Notifier
 from hivewire.daemon.watcher import Watcher
+from hivewire.notify.sending import Outbox
 from hivewire.protocol import offline
 from hivewire.protocol.client import daemon_recipe
 from hivewire.protocol.paths import HivePaths, write_private
@@ -34,6 +36,7 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         stack.callback(hub.commit)
         install_shim(paths)
         watcher = Watcher(hub)
+        notifier = Notifier(hub.hive, await stack.enter_async_context(Outbox().open()))
         hub.url = await stack.enter_async_context(serve_http(hub, watcher.usage))
         listener = Listener(paths, partial(intake.answer, hub, watcher))
         await stack.enter_async_context(listener.serving())
@@ -42,10 +45,10 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, hub.stop)
         on_ready()
-        await _tick(hub, watcher, listener)
+        await _tick(hub, watcher, listener, notifier)
 
 
-async def _tick(hub: Hub, watcher: Watcher, listener: Listener) -> None:
+async def _tick(hub: Hub, watcher: Watcher, listener: Listener, notifier: Notifier) -> None:
     lock = hub.paths.lock.stat().st_ino
     while not hub.stopping.is_set():
         if not hub.paths.lock.exists() or hub.paths.lock.stat().st_ino != lock:
@@ -53,6 +56,7 @@ async def _tick(hub: Hub, watcher: Watcher, listener: Listener) -> None:
         try:
             listener.rebind_if_gone()
             await watcher.look_around()
+            notifier.send_what_is_due()
         except Exception:
             logging.exception("looking at the agents failed")
         try:

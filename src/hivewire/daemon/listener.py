@@ -49,6 +49,14 @@ class Connection:
         except ConnectionError:
             return b""
 
+    def is_open(self) -> bool:
+        """A client that has only shut its sending half is still waiting."""
+        try:
+            self._client.send(b"")
+        except OSError:
+            return False
+        return True
+
     async def send(self, answer: bytes) -> bool:
         try:
             if (sent := self._client.send(answer)) < len(answer):

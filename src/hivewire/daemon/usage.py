@@ -5,18 +5,26 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from hivewire import engines
-from hivewire.core import silence
+from hivewire.core import budgets, quotas, silence
 from hivewire.core.agent import Agent, Entry
 from hivewire.daemon import transcripts
 from hivewire.daemon.hub import Hub
 from hivewire.protocol import frames, offline, text
-from hivewire.protocol.events import Event, Finding, Kind, OnSubscription, Sample, TurnFailed
+from hivewire.protocol.events import (
+    Event,
+    Finding,
+    Kind,
+    OnSubscription,
+    QuotaReading,
+    Sample,
+    TurnFailed,
+)
 from hivewire.store import ledger, prices
 
 _SAMPLE_FIELDS = set(Sample.__struct_fields__) & set(Event.__struct_fields__)
@@ -27,28 +35,32 @@ class Usage:
         self._hub = hub
         self._reading = asyncio.Lock()
 
-    @cached_property
-    def _catalogue(self) -> asyncio.Task[None]:
-        return asyncio.create_task(asyncio.to_thread(prices.load_catalogue))
-
     async def record(
         self, agent: Agent, findings: list[Finding], also: Callable[[], None] = lambda: None
     ) -> bool:
         """Store all of the findings or none, with `also` in the same transaction."""
         hub = self._hub
         if any(isinstance(each, Sample) and hub.prices.needs_catalogue(each) for each in findings):
-            await asyncio.shield(self._catalogue)
-        spend, entries = agent.spend, len(hub.hive.changes.entries)
+            await asyncio.shield(self._hub.catalogue)
+        hive, spent = hub.hive, dict(hub.hive.spent_since)
+        spend, entries = agent.spend, len(hive.changes.entries)
+        shared = budgets.hive_wide_levels(hive)
         try:
             for finding in findings:
                 self._apply(agent, finding)
+            if budgets.hive_wide_levels(hive) != shared or hive.changes.quotas:
+                budgets.review_all(hive, time.time())
+            budgets.review(hive, agent, time.time())
             also()
             if hub.commit():
                 return True
         except sqlite3.Error as error:
             logging.error("cannot store usage: %s", error)
             hub.database.rollback()
-        agent.spend = spend  # its sender still has it, and will offer it again
+        agent.spend, hive.spent_since = (
+            spend,
+            spent,
+        )  # its sender still has it, and will offer it again
         del hub.hive.changes.entries[entries:]
         return False
 
@@ -59,11 +71,17 @@ class Usage:
             case OnSubscription() if not agent.subscription:
                 agent.subscription = True
                 ledger.mark_subscription(self._hub.database, agent)
+            case QuotaReading():
+                quotas.take_reading(hive, agent, finding.limits, finding.time)
+                self._apply(agent, OnSubscription())
             case TurnFailed():
                 silence.turn_failed(agent, finding.time)
             case Sample():
                 added, new = ledger.record(self._hub.database, agent, finding, self._hub.prices.of)
                 agent.spend += added
+                budgets.count(hive, added, finding.time)
+                if added.unpriced > 0:
+                    agent.unpriced = (finding.model, finding.time)
                 if finding.moves_gauge:
                     agent.move_gauge(finding.context_used, finding.context_size, finding.time)
                 if new:
@@ -73,17 +91,17 @@ class Usage:
     async def window_of(self, model: str, upstream: str | None) -> int | None:
         if configured := self._hub.prices.configured_window(model):
             return configured
-        await asyncio.shield(self._catalogue)
+        await asyncio.shield(self._hub.catalogue)
         return prices.listed_window(model, upstream)
 
     def warm_up(self) -> None:
         """Load the price list while the first reply is still being written."""
-        _ = self._catalogue
+        _ = self._hub.catalogue
 
     async def catch_up(self) -> None:
         """Let samples that wait for the price list in, and take those that bridges have left."""
-        if "_catalogue" in vars(self) and not self._catalogue.done():
-            await asyncio.shield(self._catalogue)
+        if "catalogue" in vars(self._hub) and not self._hub.catalogue.done():
+            await asyncio.shield(self._hub.catalogue)
         for path in sorted(Path(offline.spool_path(str(self._hub.paths.home))).glob("*.json")):
             try:
                 event = frames.parse(path.read_bytes())

@@ -37,6 +37,7 @@ class Watcher:
             if agent.launch is launch:  # or someone else has seen to it meanwhile
                 silence.process_ended(hive, agent, time.time())
                 self._behind.add(agent.agent_id)
+        self._hub.keep_up(time.time())
         for agent in hive.present():
             self._look_at(agent, time.time())
         self._hub.commit()

@@ -38,6 +38,7 @@ class ModelServer(ThreadingHTTPServer):
         self.exchanges: deque[Exchange] = deque(maxlen=remember)
         self.takes_a_step: Callable[[Json], bool] = lambda request: bool(request.get("tools"))
         self.sends_request_ids = True
+        self.extra_headers: dict[str, str] = {}
         self._scripts: dict[str, Callable[[], Step | None]] = {}
         self._errors: dict[str, Step] = {}
         self._served = 0
@@ -124,7 +125,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         if reply and self.server.sends_request_ids:
             self.send_header("request-id", f"req_{reply.id}")
-        for name, value in headers.items():
+        for name, value in (headers | self.server.extra_headers).items():
             self.send_header(name, value)
         self.end_headers()
 

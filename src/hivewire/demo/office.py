@@ -21,6 +21,8 @@ def open_office() -> Iterator[Client]:
     with ExitStack() as stack:  # unwinds from the bottom up
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hivewire-demo-")))
         client = Client(HivePaths(folder / "hive"))
+        client.paths.create()
+        client.paths.config.write_text("[notify]\ndesktop = false\n")
         client.call("deny", who=None, rule="Bash(git push*)")
         stack.callback(client.stop_daemon, "down", force=True)
         server = stack.enter_context(ModelServer(remember=0))

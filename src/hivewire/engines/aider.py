@@ -86,7 +86,8 @@ def locate(site: Site) -> Route:
                     f"bridge. Move that URL to {variables[0]}."
                 )
     upstream = next((env[name] for name in variables if env.get(name)), default)
-    return Route(api, upstream, lambda url, wiring: _point(options, f"{variables[0]}={url}"))
+    named = model.partition("/")[2] if model else None  # an alias would tell us nothing
+    return Route(api, upstream, lambda url, wiring: _point(options, f"{variables[0]}={url}"), named)
 
 
 def _provider_and_model(options: _Options, env: dict[str, str]) -> tuple[str, str | None]:

@@ -80,6 +80,7 @@ class Route:
     api: Api
     upstream: str | None  # None if we cannot be sure
     point: Callable[[str, Wiring], Attachment]
+    model: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +110,19 @@ def _translate(event_name: str, payload: dict[str, Any]) -> Event:
     return to_event({**payload, "hook_event_name": event_name})
 
 
-def _reply(event_name: str, decision: Decision) -> str:
+def permission_reply(decision: Decision) -> str:
+    """Answers a CLI's own prompt, in the shape that Claude Code and its imitators share."""
+    if not (decision.allow or decision.deny):
+        return ""
+    answer = (
+        {"behavior": "allow"} if decision.allow else {"behavior": "deny", "message": decision.deny}
+    )
+    return json.dumps(
+        {"hookSpecificOutput": {"hookEventName": Kind.PERMISSION, "decision": answer}}
+    )
+
+
+def flat_text(event_name: str, decision: Decision) -> str:
     reply = flat_reply(event_name, decision)
     return json.dumps(reply) if reply else ""
 
@@ -128,13 +141,20 @@ class Engine:
     makes_tool_calls: bool = True
     auto_flags: tuple[str, ...] = ()
     resume_flags: Callable[[str], list[str]] | None = None
+    is_interactive: Callable[[Site], bool] = lambda site: False
+    # Set, these mean that a launch is billed by key and not under a subscription.
+    key_variables: tuple[str, ...] = ()
     state_folder: Callable[[Site], Path | None] = lambda site: None
 
     # Hooks.
     translate: Callable[[str, dict[str, Any]], Event] = _translate
-    reply: Callable[[str, Decision], str] = _reply
+    reply: Callable[[str, Decision], str] = flat_text
     context_events: tuple[Kind, ...] = (Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL)
     gate_events: tuple[str, ...] = (Kind.PRE_TOOL, Kind.TOOL_USE)  # in the CLI's own spelling
+    # How long the answer to an event may wait for the operator; below the CLI's own limit.
+    patience: Callable[[Event], float] = lambda event: (
+        50 * (event.hook_event_name != Kind.PERMISSION)
+    )
     tool_name_at: tuple[str, ...] = ("tool_name",)
 
     # What hooks do not tell. `second_signal` gets the state folder and the CLI's pid.

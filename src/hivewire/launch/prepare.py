@@ -34,6 +34,8 @@ class Options:
     god: bool = False
     auto: bool = False
     deny: list[str] = field(default_factory=list)
+    usd: float | None = None
+    tokens: int | None = None
     bridge: Api | None = None
     base_url_env: str | None = None
     upstream: str | None = None
@@ -141,11 +143,22 @@ class Plan:
             "program": self.program if os.sep in self.command[0] else self.command[0],
             "makes_tool_calls": self.engine.makes_tool_calls,
             "upstream": upstream.netloc.rpartition("@")[2] or None,
-            **{key: getattr(options, key) for key in ("resume", "goal", "god", "deny")},
+            **{
+                key: getattr(options, key)
+                for key in ("resume", "goal", "god", "deny", "usd", "tokens")
+            },
+            "model": self._route.model if self._bridge else None,
+            "account": _account(self.engine, self.site),
+            "has_key": any(map(self.site.env.get, self.engine.key_variables)),
         }
         home = self.engine.state_folder(self.site)
-        pid = os.getpid()
-        return self._client.call("launch", wishes=wishes, pid=pid, engine_home=home and str(home))
+        return self._client.call(
+            "launch",
+            wishes=wishes,
+            pid=os.getpid(),
+            engine_home=home and str(home),
+            interactive=os.isatty(0) and os.isatty(1) and self.engine.is_interactive(self.site),
+        )
 
     def _start_bridge(self, bridge: Bridge, wiring: Wiring, own: dict[str, str]) -> Attachment:
         address = bridges.Address(self._upstream or "")
@@ -156,6 +169,15 @@ class Plan:
         told = {"HIVE_PROXY_API": self._route.api, "HIVE_PROXY_SESSION": self._session_id or ""}
         address.start_bridge(self._client.paths, self.site.env, own | told, bridge.traits)
         return attachment
+
+
+def _account(engine: Engine, site: Site) -> str:
+    """Someone with two sign-ins keeps them in two folders."""
+    folder, usual = (
+        engine.state_folder(site),
+        engine.state_folder(Site([], {"HOME": str(site.home)}, site.home)),
+    )
+    return engine.name if folder == usual or folder is None else f"{engine.name} ({folder.name})"
 
 
 def _earlier_agent(

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from hivewire.protocol.bridging import Api
 from hivewire.protocol.errors import HiveError, did_you_mean
-from hivewire.protocol.events import Dollars
+from hivewire.protocol.events import Count, Dollars, Percent
+from hivewire.protocol.rule import MAX_RULES, parse_rule
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
 KeyPath = tuple[str, ...]
+Threshold = Annotated[int, Meta(ge=2)]
 
 
 class Price(Struct):
@@ -40,7 +42,48 @@ class UserEngine(Struct):
     resume_flags: list[str] = []
 
 
+class Rules(Struct):
+    deny: Annotated[list[str], Meta(max_length=MAX_RULES)] = []
+    ask: Annotated[list[str], Meta(max_length=MAX_RULES)] = []
+
+
+class Budget(Struct):
+    agent_usd: Dollars | None = None
+    agent_tokens: Count | None = None
+    daily_usd: Dollars | None = None
+    daily_tokens: Count | None = None
+    quota: Percent | None = None
+
+
+class Breaker(Struct):
+    enabled: bool = True
+    warn_repeats: Threshold = 5
+    stop_repeats: Threshold = 10
+    warn_failures: Threshold = 12
+    stop_failures: Threshold = 20
+
+    def __post_init__(self) -> None:
+        if self.warn_repeats >= self.stop_repeats or self.warn_failures >= self.stop_failures:
+            raise ValueError("each warn_ threshold must be below its stop_ threshold")
+
+
+class Approvals(Struct):
+    seconds: Annotated[float, Meta(gt=0)] = 570
+
+
+class Notify(Struct):
+    desktop: bool = True
+    urls: list[str] = []
+    details: bool = False
+    long_turn_seconds: Annotated[float, Meta(ge=0)] = 30
+
+
 class Config(Struct):
+    rules: Rules = field(default_factory=Rules)
+    budget: Budget = field(default_factory=Budget)
+    breaker: Breaker = field(default_factory=Breaker)
+    approvals: Approvals = field(default_factory=Approvals)
+    notify: Notify = field(default_factory=Notify)
     prices: dict[str, Price] = {}
     windows: dict[str, Annotated[int, Meta(gt=0, le=10**12)]] = {}
     engines: dict[Annotated[str, Meta(pattern=r"^\w[\w-]{0,23}$")], UserEngine] = {}
@@ -70,7 +113,18 @@ def load_config(path: Path) -> Config:
         _check(table, Config, ())
     except _BadSetting as bad:
         raise HiveError(f"{path}, line {_line_of(bad.keys, text)}: {bad.problem}") from None
-    return msgspec.convert(table, Config)
+    config = msgspec.convert(table, Config)
+    for rule in config.rules.deny + config.rules.ask:
+        try:
+            parse_rule(rule)
+        except HiveError as error:
+            line = (
+                text.count("\n", 0, text.find(rule)) + 1
+                if rule in text
+                else _line_of(("rules",), text)
+            )
+            raise HiveError(f"{path}, line {line}: {error}") from None
+    return config
 
 
 def _check(value: Any, shape: Any, keys: KeyPath) -> None:
@@ -91,7 +145,7 @@ def _check(value: Any, shape: Any, keys: KeyPath) -> None:
 
 def _fields_of(shape: Any) -> dict[str, Any]:
     if isinstance(shape, type) and issubclass(shape, Struct):
-        return {field.name: field.type for field in msgspec.structs.fields(shape)}
+        return {each.name: each.type for each in msgspec.structs.fields(shape)}
     return {}
 
 

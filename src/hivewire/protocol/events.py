@@ -9,6 +9,8 @@ from msgspec import Meta, Struct
 
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Dollars = Annotated[float, Meta(ge=0, le=10**9)]
+Percent = Annotated[float, Meta(ge=0, le=100)]
+Time = Annotated[float, Meta(ge=0, le=10**10)]
 Label = Annotated[str, Meta(max_length=512)]
 FilePath = Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")]
 
@@ -55,6 +57,18 @@ class ContextWindow(Struct):
     context_window_size: Count | None = None
 
 
+class QuotaWindow(Struct):
+    used_percentage: Annotated[float, Meta(ge=0, le=10**4)] | None = None
+    resets_at: Time | None = None
+
+
+class RateLimits(Struct):
+    """How much of a subscription's plan is used."""
+
+    five_hour: QuotaWindow | None = None
+    seven_day: QuotaWindow | None = None
+
+
 class Event(Struct, kw_only=True, omit_defaults=True):
     """The flat frame. Engines translate their own payloads into it."""
 
@@ -69,6 +83,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     notification_type: Label | None = None
     message: str | None = None
     context_window: ContextWindow | None = None
+    rate_limits: RateLimits | None = None
     input: Count | None = None
     output: Count | None = None
     cache_read: Count | None = None
@@ -83,11 +98,13 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     subagent: Label | None = None
     background: list[Label] | None = None  # subagents that outlast the turn
     transcript_path: FilePath | None = None
-    subscription: bool | None = None
+    tool_use_id: Label | None = None
+    tool_results: list[tuple[str, Any]] | None = None  # a bridged request's: ids and outputs
+    patience: Annotated[float, Meta(ge=0)] | None = None  # how long this call may be held
     bridge_pid: Annotated[int, Meta(gt=1, lt=2**31)] | None = None
     takes_context: bool | None = None
     stop_reason: Literal["done", "interrupted", "error"] | None = None
-    time: Annotated[float, Meta(ge=0, le=10**10)] | None = None
+    time: Time | None = None
     upstream: Label | None = None
     service_tier: Label | None = None
     cache_creation_1h: Count | None = None
@@ -126,7 +143,13 @@ class OnSubscription(Struct):
     pass
 
 
-Finding = Sample | TurnFailed | OnSubscription  # what a transcript or telemetry can tell
+class QuotaReading(Struct):
+    time: float
+    limits: RateLimits
+
+
+# What a transcript or telemetry can tell.
+Finding = Sample | TurnFailed | OnSubscription | QuotaReading
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +167,8 @@ class Decision:
     stop: str | None = None
     context: str | None = None
     steer_ids: tuple[int, ...] = ()  # in `context`; they stay queued until the reply is sent
+    hold: str | None = None  # the id under which the operator is asked; the reply waits for that
+    allow: bool = False  # answers the CLI's own permission prompt
 
 
 NO_OPINION = Decision()

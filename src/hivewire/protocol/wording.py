@@ -7,10 +7,32 @@ from hivewire.protocol import text
 AGENT_COLUMNS = ("NAME", "PROJECT", "STATE", "DOING", "CONTEXT", "COST")
 
 
+def agent_marks(agent: dict[str, Any]) -> list[str]:
+    marks = {
+        "halted": agent["halted"],
+        "paused": agent["paused"],
+        "over budget": agent["over_budget"],
+        "tripped": agent["breaker"] == "tripped",
+        "looping": agent["breaker"] == "warned",
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def quota_line(quota: dict[str, Any], now: float) -> str:
+    def window(title: str, reading: dict[str, Any] | None) -> str:
+        if reading is None:
+            return f"{title} unknown"
+        resets = reading["resets_at"] and f", resets in {text.duration(reading['resets_at'] - now)}"
+        return f"{title} {reading['used_percentage']:.0f}%{resets or ''}"
+
+    windows = f"{window('5 hours', quota['five_hour'])}; {window('week', quota['seven_day'])}"
+    return f"{quota['account']} plan: {windows} (read {text.duration(quota['age'])} ago)"
+
+
 def agent_cells(agent: dict[str, Any], now: float) -> list[str]:
-    marks = [mark for mark in ("halted", "paused") if agent[mark]]
+    marks = agent_marks(agent)
     doing = agent["doing"] or agent["stop_reason"]
-    if doing in marks:
+    if marks and doing in ("halted", "budget", "quota", "breaker"):
         doing = None
     cells = [
         agent["agent_id"],
@@ -24,7 +46,7 @@ def agent_cells(agent: dict[str, Any], now: float) -> list[str]:
 
 
 def agent_colour(agent: dict[str, Any]) -> str | None:
-    if agent["state"] != "exited" and (agent["halted"] or agent["paused"]):
+    if agent["state"] != "exited" and agent_marks(agent):
         return "red"
     return {"waiting": "yellow", "working": "green", "exited": "bright_black"}.get(agent["state"])
 

@@ -9,7 +9,7 @@ import sys
 def ask(frame: bytes, patience: float) -> bytes:
     path = posix.environ[b"HIVE_SOCK"]
     daemon = _socket.socket(_socket.AF_UNIX)
-    answer = b""
+    answer = silence = b""
     try:
         if posix.lstat(path).st_uid == posix.getuid():
             daemon.settimeout(patience)
@@ -17,10 +17,14 @@ def ask(frame: bytes, patience: float) -> bytes:
             daemon.sendall(frame)
             while part := daemon.recv(65536):
                 answer += part
+                if answer[:1] == b"+":  # held for the operator, for so many seconds
+                    seconds, _, answer = answer[1:].partition(b"\n")
+                    daemon.settimeout(int(seconds))
+                    silence = b"!\n"
     except OSError:
         pass
     daemon.close()
-    return answer if answer[-1:] == b"\n" else b""
+    return answer if answer[-1:] == b"\n" else silence
 
 
 def main() -> None:

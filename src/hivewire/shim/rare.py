@@ -30,6 +30,11 @@ def finish(
     # A suspended daemon has used up the time, so it is not sent the frame twice.
     if not answer and left() > 0.1 and offline.revive(HOME, left()):
         answer = ask(frame, left())
+    while answer == b"~\n":  # held, and the daemon is being restarted
+        deadline = os.times().elapsed + offline.PATIENCE
+        answer = b""
+        while not answer and left() > 0.1 and offline.revive(HOME, left()):
+            answer = ask(frame, left())
     ours = answer[1:-1] if answer.startswith(b"=") else _standing_denial(payload, event)
     theirs = _users_status_line(payload) if status else b""
     return b"\n".join(part for part in (theirs, ours) if part)

@@ -114,6 +114,15 @@ def mark_subscription(database: sqlite3.Connection, agent: Agent) -> None:
     database.execute(query, [agent.launched, agent.agent_id])
 
 
+def spend_since(database: sqlite3.Connection, start: float) -> Spend:
+    row = database.execute(
+        "SELECT sum(usd), total(input + output + cache_creation), total(usd IS NULL)"
+        " FROM ledger WHERE time >= ?",
+        [start],
+    ).fetchone()
+    return Spend(row[0], int(row[1]), int(row[2]))
+
+
 def knows(database: sqlite3.Connection, agent_id: str) -> bool:
     query = "SELECT 1 FROM ledger WHERE agent_id = ? LIMIT 1"
     return database.execute(query, [agent_id]).fetchone() is not None

@@ -5,7 +5,7 @@ import sqlite3
 import msgspec
 from msgspec.structs import replace
 
-from hivewire.core.agent import Agent, Gates, Steer
+from hivewire.core.agent import Agent, Gates, Quota, Steer
 from hivewire.core.hive import EVERYONE, Hive
 
 _TABLES = ("agents", "sessions", "gates", "steers", "cursors")
@@ -29,6 +29,8 @@ class StateStore:
         for scope, record in self._run("SELECT agent_id, record FROM gates"):
             holder = hive if scope == EVERYONE else hive.agents[scope]
             holder.gates = msgspec.json.decode(record, type=Gates)
+        for [record] in self._run("SELECT value FROM settings WHERE name = 'quotas'"):
+            hive.quotas = msgspec.json.decode(record, type=dict[str, dict[str, Quota]])
         for agent in hive.agents.values():
             self._remember(agent)
         return hive
@@ -42,6 +44,8 @@ class StateStore:
             self._steers.pop(name, None)
         for agent in hive.changed_agents():
             self._write_agent(agent)
+        if hive.changes.quotas:
+            self._run("REPLACE INTO settings VALUES ('quotas', ?)", [_json(hive.quotas)])
         for scope in hive.changed_scopes():
             self._run("REPLACE INTO gates VALUES (?, ?)", [scope, _json(hive.gates_of(scope))])
 
@@ -55,7 +59,8 @@ class StateStore:
 
     def _write_agent(self, agent: Agent) -> None:
         name = agent.agent_id
-        record = _json(replace(agent, session_id=None, gates=Gates(), steers=[]))
+        holds = [replace(hold, tool_input=None) for hold in agent.holds]
+        record = _json(replace(agent, session_id=None, gates=Gates(), steers=[], holds=holds))
         self._run(
             "INSERT INTO agents VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
             [name, record],
@@ -77,5 +82,5 @@ class StateStore:
         self._run("REPLACE INTO cursors VALUES (?, ?, ?, ?)", [agent_id, path, inode, position])
 
 
-def _json(record: msgspec.Struct) -> str:
+def _json(record: object) -> str:
     return msgspec.json.encode(record).decode()

@@ -82,7 +82,9 @@ class AnthropicReader(Reader):
     def _read_block(self, block: Json, whole: bool) -> ToolCall | None:
         if block.get("type") != "tool_use":
             return None
-        call = self.begin_call(name=str(block.get("name")), arguments=block.get("input"))
+        call = self.begin_call(
+            name=str(block.get("name")), id=str(block.get("id")), arguments=block.get("input")
+        )
         in_block = whole or bool(block.get("input"))
 
         def deny() -> None:
@@ -109,7 +111,10 @@ class Anthropic(Dialect):
     def said(self, message: Json) -> Said:
         content = message.get("content")
         results = [
-            (str(block.get("tool_use_id")), block.get("content"))
+            (
+                str(block.get("tool_use_id")),
+                {"error": block.get("content")} if block.get("is_error") else block.get("content"),
+            )
             for block in tables(content)
             if block.get("type") == "tool_result"
         ]

@@ -99,7 +99,7 @@ class Gemini(Dialect):
 
     def said(self, message: Json) -> Said:
         answers = (table(part.get("functionResponse")) for part in tables(message.get("parts")))
-        results = [(str(a.get("id", a.get("name"))), a.get("response")) for a in answers if a]
+        results = [(str(a.get("name")), a.get("response")) for a in answers if a]
         return Said(
             "assistant" if message.get("role") == "model" else "user", texts_in(message), results
         )

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import quote
 
-from hivewire.core import launching
+from hivewire.core import budgets, launching
 from hivewire.core.agent import Entry, Launch, Row
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol import processes
@@ -23,7 +23,7 @@ async def resumable(context: Context, name: str | None, cwd: str, engine: str | 
 
 @operation(writes=True, fresh=True)
 async def launch(
-    context: Context, wishes: launching.Wishes, pid: int, engine_home: str | None
+    context: Context, wishes: launching.Wishes, pid: int, engine_home: str | None, interactive: bool
 ) -> Row:
     hub, hive = context.hub, context.hive
     hub.reload_config()
@@ -35,9 +35,13 @@ async def launch(
 
     project = project_name(Path(wishes.cwd))
     name = wishes.name or launching.fresh_name(project, wishes.engine, taken)
-    process = Launch(secrets.token_hex(8), pid, birth, engine_home)
+    process = Launch(secrets.token_hex(8), pid, birth, engine_home, interactive)
     agent, remarks = launching.admit(hive, name, wishes, process, context.caller, context.now)
     agent.project = project
+    in_dollars = any(limit.unit == "usd" for limit in budgets.limits_on(hive, agent, context.now))
+    if in_dollars and wishes.model and not await hub.has_price(wishes.model, wishes.upstream):
+        advice = budgets.price_advice(wishes.model)
+        remarks.append(f"unless the API gives costs, the dollar cap will stop it: {advice}")
     return {
         "agent_id": name,
         "launch": process.id,
@@ -58,7 +62,7 @@ async def rm(context: Context, name: str | None) -> list[str]:
         if agent.present and launching.has_gates(agent):
             raise HiveError(
                 f"{name} has not exited, and forgetting it would lift its gates. "
-                "Lift them first: hivewire resume, hivewire unrule"
+                "Lift them first: hivewire resume, unrule or budget --off"
             )
         hive.remove(agent)
         hive.log(Entry(context.now, agent.agent_id, "removed"))

@@ -2,8 +2,8 @@
 
 from hivewire.core import controls
 from hivewire.core.agent import Row
-from hivewire.core.hive import EVERYONE
 from hivewire.daemon.ops.registry import Context, operation
+from hivewire.protocol.rule import ACTIONS
 
 
 @operation(writes=True)
@@ -37,7 +37,12 @@ async def goal(context: Context, name: str, text: str | None) -> list[str]:
 
 @operation(writes=True)
 async def deny(context: Context, who: str | None, rule: str) -> list[str]:
-    return controls.deny(context.hive, who, rule, context.now)
+    return controls.add_rule(context.hive, who, "deny", rule, context.now)
+
+
+@operation(writes=True)
+async def ask(context: Context, who: str | None, rule: str) -> list[str]:
+    return controls.add_rule(context.hive, who, "ask", rule, context.now)
 
 
 @operation(writes=True, loosens=True)
@@ -45,10 +50,15 @@ async def unrule(context: Context, who: str | None, rule: str) -> list[str]:
     return controls.unrule(context.hive, who, rule, context.now)
 
 
-@operation()
+@operation(fresh=True)
 async def rules(context: Context) -> list[Row]:
+    hive = context.hive
+    sources: list[tuple[str | None, str, object]]
+    sources = [(None, "config", hive.config.rules), (None, "command", hive.gates)]
+    sources += [(name, "command", hive.agents[name].gates) for name in sorted(hive.agents)]
     return [
-        {"agent_id": None if scope == EVERYONE else scope, "action": "deny", "rule": rule}
-        for scope in [EVERYONE, *sorted(context.hive.agents)]
-        for rule in context.hive.gates_of(scope).deny
+        {"agent_id": who, "action": action, "rule": rule, "source": source}
+        for who, source, holder in sources
+        for action in ACTIONS
+        for rule in getattr(holder, action)
     ]

@@ -15,7 +15,11 @@ ENGINE = Engine(
     auto_flags=("--dangerously-skip-permissions",),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     state_folder=settings.config_folder,
+    is_interactive=lambda site: not site.has_flag("-p", "--print"),
+    key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *upstream.CLOUDS),
     translate=hooks.translate,
+    reply=hooks.reply,
+    patience=hooks.patience,
     context_events=(
         Kind.SESSION_START,
         Kind.PROMPT,

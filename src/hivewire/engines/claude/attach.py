@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from hivewire.engines.claude.hooks import EVENTS
+from hivewire.engines.claude.hooks import EVENTS, HOOK_TIMEOUT
 from hivewire.engines.claude.settings import Setting, Settings
 from hivewire.engines.descriptor import Attachment, Site, Wiring
 from hivewire.protocol.errors import HiveError
-
-HOOK_TIMEOUT = 600
 
 _FLAGS_WITHOUT_HOOKS = ("--bare", "--safe-mode")
 _VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
@@ -55,7 +53,7 @@ def attach(site: Site, wiring: Wiring) -> Attachment:
 
 
 def _handler(wiring: Wiring, event: str) -> dict[str, Any]:
-    timeout = HOOK_TIMEOUT if event == "PreToolUse" else 10
+    timeout = HOOK_TIMEOUT if event in ("PreToolUse", "PermissionRequest") else 10
     return {"type": "command", "command": wiring.hook(event), "timeout": timeout}
 
 

@@ -3,9 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from hivewire.engines.descriptor import flat_text, permission_reply
 from hivewire.protocol import jsonio
-from hivewire.protocol.events import Event, Kind, State
+from hivewire.protocol.events import Decision, Event, Kind, State
 from hivewire.protocol.frames import to_event
+
+HOOK_TIMEOUT = 600  # seconds, after which the tool would run
+_QUESTIONS = ("AskUserQuestion", "ExitPlanMode")  # their dialogs want more than a yes
 
 EVENTS = (
     "SessionStart",
@@ -24,7 +28,7 @@ EVENTS = (
     "SessionEnd",
 )
 _SAME_FIELDS = (
-    *("session_id", "cwd", "transcript_path", "tool_name", "tool_input", "tool_response"),
+    *("session_id", "cwd", "transcript_path", "tool_name", "tool_input"),
     "notification_type",
 )
 # "shell" is the prompt, with a shell command left running in the background.
@@ -43,7 +47,8 @@ def translate(event_name: str, payload: dict[str, Any]) -> Event:
         "hook_event_name": Kind.STATUS if event_name == "--status" else event_name,
         "model": model.get("id") if isinstance(model, dict) else model,
         "subagent": payload.get("agent_id"),
-        "subscription": bool(payload.get("rate_limits")),
+        "rate_limits": payload.get("rate_limits") or None,
+        "tool_response": payload.get("tool_response", payload.get("error")),
         "background": [
             task.get("id")
             for task in map(_table, payload.get("background_tasks") or ())
@@ -56,6 +61,19 @@ def translate(event_name: str, payload: dict[str, Any]) -> Event:
         },
     }
     return to_event(fields)
+
+
+def patience(event: Event) -> float:
+    asks_more = event.hook_event_name == Kind.PERMISSION and event.tool_name in _QUESTIONS
+    return 0 if asks_more else HOOK_TIMEOUT - 30
+
+
+def reply(event_name: str, decision: Decision) -> str:
+    return (
+        permission_reply(decision)
+        if event_name == Kind.PERMISSION
+        else flat_text(event_name, decision)
+    )
 
 
 def session_state(config_folder: Path, pid: int) -> State | None:

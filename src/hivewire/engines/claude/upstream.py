@@ -6,12 +6,12 @@ from hivewire.protocol.bridging import SDK_DEFAULTS, Sign, Traits
 from hivewire.protocol.errors import HiveError
 
 VARIABLE, DEFAULT = SDK_DEFAULTS["anthropic"]
-_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
 
 def locate(site: Site) -> Route:
     environment = Settings(site).environment()
-    for name in _CLOUDS:
+    for name in CLOUDS:
         if name in environment and environment[name].is_on:
             raise HiveError(f"the bridge cannot front {name}. Leave out --bridge.")
     theirs = environment.get(VARIABLE)

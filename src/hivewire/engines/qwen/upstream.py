@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -21,6 +22,7 @@ class _Choice:
     api: Api
     url: str | None
     from_providers: bool  # then the flag and the variable are silently ignored
+    model: str | None
 
 
 def locate(site: Site) -> Route:
@@ -30,9 +32,7 @@ def locate(site: Site) -> Route:
     own = Settings(site, with_project=False)
     if own.get("security", "folderTrust", "enabled") and _choose(site, own) != choice:
         upstream = None  # it depends on whether the user trusts this folder
-    return Route(
-        choice.api, upstream, lambda url, wiring: _point(site, settings, choice, url, wiring)
-    )
+    return Route(choice.api, upstream, partial(_point, settings, choice), choice.model)
 
 
 def _choose(site: Site, settings: Settings) -> _Choice:
@@ -53,13 +53,13 @@ def _choose(site: Site, settings: Settings) -> _Choice:
         for entry in _entries(listed)
     ]
     if model is None and entries:
-        return _Choice(api, None, True)
+        return _Choice(api, None, True, None)
     urls = [entry.get("baseUrl") for entry in entries if entry.get("id") == model]
     chosen = None if site.has_flag("--model", "-m") else settings.get("model", "baseUrl")
     if url := chosen if chosen and chosen in urls else next(iter(urls), None):
-        return _Choice(api, url, True)
+        return _Choice(api, url, True, model)
     url = site.value("--openai-base-url") or env.get(SDK_DEFAULTS[api][0])
-    return _Choice(api, url or settings.get("security", "auth", "baseUrl"), False)
+    return _Choice(api, url or settings.get("security", "auth", "baseUrl"), False, model)
 
 
 def _entries(listed: Any) -> list[dict[str, Any]]:
@@ -69,7 +69,7 @@ def _entries(listed: Any) -> list[dict[str, Any]]:
     )
 
 
-def _point(site: Site, settings: Settings, choice: _Choice, url: str, wiring: Wiring) -> Attachment:
+def _point(settings: Settings, choice: _Choice, url: str, wiring: Wiring) -> Attachment:
     attachment = Attachment()
     if _ALIBABA.search(urlsplit(choice.url or "").hostname or ""):
         attachment.env["DASHSCOPE_PROXY_BASE_URL"] = url  # keeps its prompt caching switched on

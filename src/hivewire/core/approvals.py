@@ -1,0 +1,187 @@
+"""Calls that wait for the operator: those that `ask` holds, and the CLIs' own prompts."""
+
+from dataclasses import dataclass
+from secrets import token_hex
+
+from hivewire.core import fingerprints, gating, steering
+from hivewire.core.agent import Agent, Entry, Hold, Notice, Row
+from hivewire.core.hive import Hive
+from hivewire.core.states import Signal, move
+from hivewire.protocol.errors import HiveError, did_you_mean
+from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, State
+from hivewire.protocol.rule import Rule
+
+MAX_LAPSED = 20  # per agent; older ones leave the list
+
+REJECTED = "The operator rejected this call."
+WITHDRAWN = "This call needed the operator's approval, and did not get it."
+LAPSED = (
+    "This call needs the operator's approval, and none came in time. Do not retry it or work "
+    "around it: you will be told if it is approved."
+)
+
+
+@dataclass(frozen=True)
+class Asked:
+    event: Event
+    call: Call
+    summary: str | None
+    patience: float
+
+
+def hold_call(hive: Hive, agent: Agent, asked: Asked, rule: Rule, now: float) -> str | None:
+    """The hold's id, or None if this very call has been approved already."""
+    hold = _new_hold(hive, asked, now)
+    hold.status, hold.rule = "held", rule.text
+    for earlier in agent.holds:
+        if earlier.fingerprint == hold.fingerprint and earlier.status in ("lapsed", "allowed"):
+            agent.holds.remove(earlier)
+            if earlier.status == "allowed":
+                return None
+            hold.id = earlier.id
+            break
+    else:
+        hive.notices.append(Notice(agent.agent_id, "waiting", "needs your approval", _call(hold)))
+    if agent.state is not State.IDLE and move(hive, agent, Signal.NEEDS_OPERATOR, now):
+        agent.turn.waiting_subagent = asked.event.subagent
+    agent.holds.append(hold)
+    return hold.id
+
+
+def show_prompt(hive: Hive, agent: Agent, now: float, asked: Asked | None = None) -> str | None:
+    """List a dialog that the CLI has opened. Returns its id if it can be answered from here."""
+    shown = [hold for hold in agent.holds if hold.status == "prompt"]
+    if asked and asked.event.tool_name:
+        hold = _new_hold(hive, asked, now)
+        vague_or_same = ("", hold.fingerprint)
+        agent.holds = [
+            h for h in agent.holds if h not in shown or h.fingerprint not in vague_or_same
+        ]
+    elif shown:
+        return None  # a later word of the same dialog
+    else:
+        hold = Hold(id=_new_id(hive), status="prompt", since=now, summary=agent.doing)
+    if not shown:
+        hive.notices.append(Notice(agent.agent_id, "waiting", "is waiting for you", _call(hold)))
+    agent.holds.append(hold)
+    return hold.id if hold.expires_at else None
+
+
+def _new_hold(hive: Hive, asked: Asked, now: float) -> Hold:
+    event, seconds = asked.event, min(asked.patience, hive.config.approvals.seconds)
+    return Hold(
+        id=_new_id(hive),
+        status="prompt",
+        since=now,
+        expires_at=now + seconds if seconds else None,
+        tool_name=event.tool_name,
+        summary=asked.summary,
+        fingerprint=fingerprints.of_input(event.tool_name, event.tool_input, asked.call),
+        tool_input=event.tool_input,
+    )
+
+
+def _new_id(hive: Hive) -> str:
+    """Random, so that an id from an old list never approves a newer call."""
+    taken = {hold.id for agent in hive.agents.values() for hold in agent.holds}
+    return next(fresh for fresh in iter(lambda: token_hex(3), None) if fresh not in taken)
+
+
+def _call(hold: Hold) -> str:
+    return ": ".join(filter(None, [hold.tool_name, hold.summary]))
+
+
+def pending(hive: Hive, agent: Agent, hold_id: str) -> Hold | None:
+    """The hold, for as long as there is an answer to wait for."""
+    hold = next((hold for hold in agent.holds if hold.id == hold_id), None)
+    overtaken = hold and hold.status == "held" and gating.is_blocked(hive, agent)
+    return None if hold is None or hold.verdict or overtaken else hold
+
+
+def close(hive: Hive, agent: Agent, hold_id: str, now: float) -> Decision:
+    """End the wait, with or without an answer."""
+    if not (hold := next((hold for hold in agent.holds if hold.id == hold_id), None)):
+        return NO_OPINION
+    hive.touch(agent)
+    if hold.status == "prompt" and not hold.verdict:
+        hold.expires_at = None  # the dialog is still there, in the terminal
+        return NO_OPINION
+    if hold.verdict or gating.is_blocked(hive, agent):
+        withdraw(hive, agent, hold_id, now)
+        rejection = (
+            f"{REJECTED} {hold.reason or ''}".strip() if hold.verdict == "rejected" else None
+        )
+        return Decision(deny=rejection, allow=hold.verdict == "approved")
+    lapse(hive, agent, hold, now)
+    return Decision(deny=LAPSED)
+
+
+def lapse(hive: Hive, agent: Agent, hold: Hold, now: float) -> None:
+    hold.status, hold.verdict = "lapsed", None
+    for oldest in [h for h in agent.holds if h.status in ("lapsed", "allowed")][:-MAX_LAPSED]:
+        agent.holds.remove(oldest)
+    _carry_on(hive, agent, now)
+
+
+def withdraw(hive: Hive, agent: Agent, hold_id: str, now: float) -> None:
+    agent.holds = [hold for hold in agent.holds if hold.id != hold_id]
+    _carry_on(hive, agent, now)
+
+
+def _carry_on(hive: Hive, agent: Agent, now: float) -> None:
+    hive.touch(agent)
+    if agent.state is State.WAITING and all(hold.status != "prompt" for hold in agent.holds):
+        move(hive, agent, Signal.PROGRESSED, now)
+
+
+def after_restart(hive: Hive, now: float) -> None:
+    """Nobody is waiting on a connection to this daemon yet."""
+    for agent in hive.agents.values():
+        for hold in list(agent.holds):
+            if hold.status == "held":
+                lapse(hive, agent, hold, now)
+            elif hold.status == "prompt":
+                hold.expires_at = hold.verdict = None
+
+
+def answer(hive: Hive, hold_id: str, approve: bool, reason: str | None, now: float) -> list[str]:
+    listed = {hold.id: (agent, hold) for agent, hold in _open(hive)}
+    if (wanted := hold_id.strip().lower()) not in listed:
+        hint = did_you_mean(hold_id, listed)
+        raise HiveError(f'nothing waits under "{hold_id}".{hint} See: hivewire approvals')
+    agent, hold = listed[wanted]
+    name, verdict = agent.agent_id, "approved" if approve else "rejected"
+    if hold.status == "prompt" and not hold.expires_at:
+        raise HiveError(f"this prompt can only be answered in {name}'s own terminal.")
+    reason = steering.check_text(reason, "reason", steering.MAX_GOAL) if reason else None
+    hive.touch(agent)
+    hive.log(Entry(now, name, verdict, hold.tool_name, hold.summary))
+    if hold.status != "lapsed":
+        hold.verdict, hold.reason = "approved" if approve else "rejected", reason
+        return [f"{verdict} for {name}: {_call(hold)}"]
+    if approve:
+        hold.status = "allowed"
+        words = f"Your call is now approved: {_call(hold)}. You may make exactly that call once."
+        steering.queue_steer(hive, agent, words, None, now)
+        return [f"approved late: {name} is told, and may make the same call once"]
+    agent.holds.remove(hold)
+    if reason:
+        steering.queue_steer(hive, agent, f"{REJECTED} ({_call(hold)}) {reason}", None, now)
+    return [f"rejected for {name}: {_call(hold)}"]
+
+
+def _open(hive: Hive) -> list[tuple[Agent, Hold]]:
+    pairs = ((agent, hold) for agent in hive.agents.values() for hold in agent.holds)
+    waiting = [
+        (agent, hold) for agent, hold in pairs if hold.status != "allowed" and not hold.verdict
+    ]
+    return sorted(waiting, key=lambda pair: (pair[1].status == "lapsed", pair[1].since))
+
+
+def listing(hive: Hive) -> list[Row]:
+    shown = ("id", "tool_name", "tool_input", "expires_at", "status", "since", "summary", "rule")
+    return [
+        {"agent_id": agent.agent_id, "answerable": hold.expires_at is not None}
+        | {name: getattr(hold, name) for name in shown}
+        for agent, hold in _open(hive)
+    ]

@@ -1,0 +1,1 @@
+"""Telling the operator: on the desktop, and through Apprise."""

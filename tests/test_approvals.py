@@ -1,0 +1,119 @@
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from hivewire.demo.script import call
+from tests.support.bridge import Proxy
+from tests.support.hive import bash, context, denial, until
+
+PUBLISH = bash("npm publish\n# a secret second line")
+
+
+@pytest.fixture(params=["flat", "shim", "bridge"])
+def attempt(request, hive, model):
+    """Starts the call; the future gives why it was refused, or nothing if it may run."""
+    hive.cli("ask", "--all", "Bash(npm publish*)")
+    proxy = request.param == "bridge" and Proxy(hive, model.url)
+
+    def bridged():
+        prompt = model.script("main", [call("Bash", **PUBLISH["tool_input"])])
+        got = proxy.chat(prompt).read().decode()
+        return "denied_by_operator" in got and got
+
+    how = {
+        "flat": lambda: denial(hive.send("PreToolUse", **PUBLISH)),
+        "shim": lambda: denial(hive.shim("PreToolUse", PUBLISH)),
+        "bridge": bridged,
+    }[request.param]
+    pool = ThreadPoolExecutor()
+
+    def attempt():
+        return pool.submit(how)
+
+    attempt.through = request.param
+    yield attempt
+    pool.shutdown(wait=False)
+
+
+def test_approve_and_reject(hive, attempt):
+    refusal = attempt()
+    [hold] = hive.held()
+    assert (hold["agent_id"], hold["tool_input"]) == ("bob", PUBLISH["tool_input"])
+    assert "| # a secret second line" in hive.cli("approvals").stdout
+    assert not hive.files_containing("a secret second line")
+    hive.send("PostToolUse", **bash("a sibling"))
+    assert hive.agent()["state"] == "waiting" and not refusal.done()
+    assert "operator" in hive.error("approve", hold["id"], env={"AGENT_ID": "bob"})
+    hive.cli("approve", hold["id"])
+    assert not refusal.result() and hive.agent()["state"] == "working"
+    assert "nothing waits" in hive.error("approve", hold["id"])
+
+    refusal = attempt()
+    hive.cli("reject", hive.held()[0]["id"], "not on a Friday")
+    assert "not on a Friday" in refusal.result() and hive.op("approvals") == []
+
+
+def test_an_unanswered_hold_is_denied_and_a_late_approval_allows_one_retry(hive, attempt):
+    hive.configure("[approvals]\nseconds = 0.2\n")
+    hive.cli("up")
+    assert "none came in time" in attempt().result()
+    hive.cli("restart")
+    [hold] = hive.held()
+    hive.cli("approve", hold["id"])
+    assert "now approved" in context(hive.send("PostToolUse"))
+    assert denial(hive.send("PreToolUse", **bash("npm publish --force")))
+    assert not attempt().result()
+    assert attempt().result()
+
+
+def test_a_halt_or_a_new_deny_overtakes_a_hold(hive, attempt):
+    refusal = attempt()
+    hive.held()
+    hive.cli("halt", "bob")
+    assert "halted" in refusal.result() and hive.op("approvals") == []
+    hive.cli("resume", "bob")
+    refusal = attempt()
+    [hold] = hive.held()
+    hive.cli("deny", "bob", "Bash(npm *)")
+    hive.cli("approve", hold["id"])
+    assert "Bash(npm *)" in refusal.result()
+    assert "Bash(npm *)" in attempt().result()
+
+
+def test_a_hold_outlasts_a_restart_and_is_denied_by_a_crash(hive, attempt):
+    refusal = attempt()
+    [hold] = hive.held()
+    hive.cli("restart")
+    if attempt.through == "flat":  # it does not know to ask again
+        assert refusal.result()
+        return
+    until(lambda: [(h["id"], h["status"]) for h in hive.op("approvals")] == [(hold["id"], "held")])
+    assert not refusal.done()
+    hive.kill_daemon()
+    assert "not answering" in refusal.result()
+
+
+def test_a_client_that_hangs_up_clears_its_hold_but_one_that_half_closes_does_not(hive):
+    hive.cli("ask", "--all", "Bash")
+    frame = json.dumps({"hook_event_name": "PreToolUse", "agent_id": "bob", **PUBLISH}).encode()
+    with hive.connect() as patient:
+        patient.sendall(frame + b"\n")
+        patient.shutdown(socket.SHUT_WR)
+        [first] = hive.held()
+        with hive.connect() as leaving:
+            leaving.sendall(frame + b"\n")
+            hive.held(2)
+        until(lambda: hive.op("approvals") == [first])
+        hive.cli("approve", first["id"])
+        assert patient.recv(99) == b"{}\n"
+
+
+def test_a_prompt_that_cannot_be_answered_from_here_is_listed_all_the_same(hive):
+    assert hive.shim("PermissionRequest", PUBLISH) == {}
+    hive.shim("Notification", {"notification_type": "permission_prompt"})
+    [hold] = hive.held()
+    assert "own terminal" in hive.error("approve", hold["id"])
+    hive.shim("PostToolUse", PUBLISH)
+    assert hive.op("approvals") == []
