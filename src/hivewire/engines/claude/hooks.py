@@ -48,7 +48,7 @@ def translate(event_name: str, payload: dict[str, Any]) -> Event:
         "model": model.get("id") if isinstance(model, dict) else model,
         "subagent": payload.get("agent_id"),
         "rate_limits": payload.get("rate_limits") or None,
-        "tool_response": payload.get("tool_response", payload.get("error")),
+        "tool_response": _as_the_model_sees(payload.get("tool_response", payload.get("error"))),
         "background": [
             task.get("id")
             for task in map(_table, payload.get("background_tasks") or ())
@@ -61,6 +61,11 @@ def translate(event_name: str, payload: dict[str, Any]) -> Event:
         },
     }
     return to_event(fields)
+
+
+def _as_the_model_sees(result: Any) -> Any:
+    """A command's result also lists the files that changed, so a loop that logs never repeats."""
+    return [result["stdout"], result.get("stderr")] if "stdout" in _table(result) else result
 
 
 def patience(event: Event) -> float:
