@@ -4,12 +4,13 @@ import json
 import os
 import threading
 from dataclasses import astuple
+from hashlib import sha256
 from typing import ClassVar
 
 import pytest
 
 from hivewire import engines
-from hivewire.demo.script import Step, call
+from hivewire.demo.script import Step, ToolCall, call
 from tests.support.hive import until
 from tools.install_clis import NODE_FOLDER, program_of
 
@@ -36,7 +37,10 @@ class Hold:
 class RealCli:
     engine: str
     ready: str  # on the screen once it takes a prompt
+    dialog: str | None  # on the screen while it asks for permission
+    asking = ()  # the flags that make it ask
     options = ()
+    name = "bob"
 
     def __init__(self, hive, model):
         self.hive, self.model = hive, model
@@ -49,7 +53,7 @@ class RealCli:
         self.env = closed | {"PATH": f"{NODE_FOLDER}/bin:{hive.env['PATH']}"} | self.set_up()
 
     def command(self, *args, options=()):
-        return ["run", "--name", "bob", *self.options, *options, self.program, *args]
+        return ["run", "--name", self.name, *self.options, *options, self.program, *args]
 
     def run(self, prompt, *args, options=("--auto",), ok=True):
         command = self.command(*self.headless(prompt), *args, options=options)
@@ -72,8 +76,13 @@ class RealCli:
     def requests(self, script):
         return [json.dumps(each.body) for each in self.model.exchanges if each.script == script]
 
+    def hides(self, request):
+        """Whether the CLI reports nothing of this request; the manual names each such kind."""
+        return False
+
     def served(self):
-        reported = [astuple(each.tokens) for each in self.model.exchanges if each.tokens]
+        shown = (each for each in self.model.exchanges if not self.hides(each.body))
+        reported = [astuple(each.tokens) for each in shown if each.tokens]
         return [len(reported), *map(sum, zip(*reported, strict=True))]
 
     def counted(self):
@@ -87,16 +96,38 @@ class RealCli:
             lambda: f"counted {self.counted()}, served {self.served()}",
         )
 
+    def needing_permission(self, command):
+        return self.shell(command)
+
+    def subagent_ending(self):
+        return []
+
+    def interrupt(self, terminal):
+        terminal.press("Escape")
+
+    def marking(self):
+        return f'fs.writeFileSync("{self.hive.root}/fired", "")'
+
+    def write_own_hook(self, event, path, settings=None):
+        """A hook of the user's, which writes `fired` in the test's folder. Returns its file."""
+        handler = {"type": "command", "command": f"touch {self.hive.root}/fired"}
+        return self.write_json(path, (settings or {}) | {"hooks": {event: [{"hooks": [handler]}]}})
+
     def write_json(self, path, content):
+        return self.write_text(path, json.dumps(content))
+
+    def write_text(self, path, text):
         path = self.hive.user_home / path
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(content))
+        path.write_text(text)
         return path
 
 
 class Claude(RealCli):
     engine = "claude"
     ready = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
+    dialog = "1. Yes"
+    asking = ("--permission-mode", "manual")
 
     def set_up(self):
         trusted = {str(self.hive.project): {"hasTrustDialogAccepted": True}}
@@ -112,6 +143,9 @@ class Claude(RealCli):
     def shell(self, command):
         return call("Bash", command=command, description="run")
 
+    def add_own_hook(self):
+        return self.write_own_hook("PreToolUse", ".claude/settings.json")
+
     def subagent(self, prompt, background=False):
         fields = {"subagent_type": "general-purpose", "run_in_background": background}
         return call("Agent", description="help", prompt=prompt, **fields)
@@ -120,6 +154,8 @@ class Claude(RealCli):
 class Qwen(RealCli):
     engine = "qwen"
     ready = "Type your"
+    dialog = "allow once"
+    asking = ("--approval-mode", "default")
     QUIET: ClassVar = {
         "privacy": {"usageStatisticsEnabled": False},
         "general": {"enableAutoUpdate": False},
@@ -140,9 +176,24 @@ class Qwen(RealCli):
     def shell(self, command):
         return call("run_shell_command", command=command)
 
+    def add_own_hook(self):
+        return self.write_own_hook("PreToolUse", ".qwen/settings.json", self.QUIET)
+
     def subagent(self, prompt):
         fields = {"subagent_type": "general-purpose", "run_in_background": False}
         return call("agent", description="help", prompt=prompt, **fields)
+
+
+class QwenByHooks(Qwen):
+    """Whether the project's `.env` counts depends on trust, so the bridge cannot be sure."""
+
+    QUIET: ClassVar = Qwen.QUIET | {"security": {"folderTrust": {"enabled": True}}}
+
+    def set_up(self):
+        env = super().set_up()
+        self.write_text("shop/.env", f"OPENAI_BASE_URL={env.pop('OPENAI_BASE_URL')}\n")
+        self.write_json(".qwen/trustedFolders.json", {str(self.hive.project): "TRUST_FOLDER"})
+        return env
 
 
 class Aider(RealCli):
@@ -173,3 +224,184 @@ class Aider(RealCli):
         return Step(
             f"{name}\n```\n<<<<<<< SEARCH\n=======\nhello\n>>>>>>> REPLACE\n```\n", **fields
         )
+
+
+class Codex(RealCli):
+    engine = "codex"
+    ready = "Ask Codex"
+    dialog = "1. Yes"
+    asking = ("-a", "on-request", "-s", "read-only")
+
+    def set_up(self):
+        self.write_text(
+            ".codex/config.toml",
+            'model_provider = "mock"\ncheck_for_update_on_startup = false\n'
+            'analytics.enabled = false\n[model_providers.mock]\nname = "mock"\n'
+            f'base_url = "{self.model.url}/v1"\nwire_api = "responses"\nenv_key = "MOCK_KEY"\n'
+            f'[projects."{self.hive.project}"]\ntrust_level = "trusted"\n',
+        )
+        self.model.takes_a_step = lambda request: not self.hides(request)
+        return {"MOCK_KEY": DUMMY_KEY}
+
+    def headless(self, prompt):
+        return ["exec", prompt]
+
+    def hides(self, request):
+        return "format" in request.get("text", {})  # a title
+
+    def shell(self, command, **more):
+        arguments = json.dumps({"cmd": command, **more})
+        return Step(calls=(ToolCall("exec", f"text(await tools.exec_command({arguments}))"),))
+
+    def needing_permission(self, command):
+        return self.shell(command, sandbox_permissions="require_escalated", justification="why not")
+
+    def subagent(self, prompt):
+        spawn = ToolCall("spawn_agent", {"task_name": "help", "message": prompt}, "collaboration")
+        return Step(calls=(spawn, ToolCall("wait_agent", {"timeout_ms": 30_000}, "collaboration")))
+
+    def add_own_hook(self):
+        path = self.write_own_hook("PreToolUse", ".codex/hooks.json")
+        [group] = json.loads(path.read_text())["hooks"]["PreToolUse"]
+        hook = {
+            "event_name": "pre_tool_use",
+            "hooks": [group["hooks"][0] | {"async": False, "timeout": 600}],
+        }
+        digest = sha256(
+            json.dumps(hook, sort_keys=True, separators=(",", ":")).encode()
+        ).hexdigest()
+        with (config := path.with_name("config.toml")).open("a") as file:
+            file.write(
+                f'[hooks.state."{path}:pre_tool_use:0:0"]\ntrusted_hash = "sha256:{digest}"\n'
+            )
+        return config
+
+
+class Gemini(RealCli):
+    engine = "gemini"
+    ready = "Type your"
+    dialog = "Allow once"
+    SETTINGS: ClassVar = Qwen.QUIET | {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+
+    def set_up(self):
+        self.write_json(".gemini/settings.json", self.SETTINGS)
+        self.hive.cli("engines", "install", "gemini")
+        return {
+            "GEMINI_API_KEY": DUMMY_KEY,
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_MODEL": "gemini-2.5-flash",
+        }
+
+    def shell(self, command):
+        return call("run_shell_command", command=command)
+
+    def subagent(self, prompt):
+        return call("invoke_agent", agent_name="generalist", prompt=prompt)
+
+    def subagent_ending(self):
+        return [call("complete_task", result={"response": "ok"})]
+
+    def add_own_hook(self):
+        return self.write_own_hook("BeforeTool", ".gemini/settings.json", self.SETTINGS)
+
+
+class OpenCode(RealCli):
+    engine = "opencode"
+    ready = "Ask anything"
+    dialog = "Allow once"
+
+    def set_up(self, **more):
+        options = {"baseURL": f"{self.model.url}/v1", "apiKey": DUMMY_KEY}
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": options,
+            "models": {"gpt-4o": {}},
+        }
+        config = {"$schema": "https://opencode.ai/config.json", "model": "mock/gpt-4o"}
+        config |= {"provider": {"mock": provider}, "permission": {"bash": "ask"}}
+        self.write_json(".config/opencode/opencode.json", config | more)
+        return {
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "npm_config_offline": "true",
+        }
+
+    def headless(self, prompt):
+        return ["run", prompt]
+
+    def hides(self, request):
+        return "You are a title generator" in json.dumps(request)
+
+    def shell(self, command):
+        return call("bash", command=command, description="run")
+
+    def subagent(self, prompt):
+        return call("task", description="help", prompt=prompt, subagent_type="general")
+
+    def add_own_hook(self):
+        hooks = f'{{"tool.execute.before": async () => {self.marking()} }}'
+        source = f'import fs from "node:fs"; export const Mine = async () => ({hooks});'
+        self.write_text(".config/opencode/plugin/mine.js", source)
+        return self.hive.user_home / ".config/opencode/opencode.json"
+
+    def interrupt(self, terminal):
+        terminal.press("Escape")
+        terminal.shows("again")
+        terminal.press("Escape")
+
+
+class Copilot(RealCli):
+    engine = "copilot"
+    ready = Claude.ready
+    dialog = "1. Yes"
+
+    def set_up(self):
+        self.write_json(".copilot/config.json", {"trustedFolders": [str(self.hive.project)]})
+        return {
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
+            "COPILOT_MODEL": "gpt-4.1",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "XDG_CACHE_HOME": str(self.program.parents[2] / "cache"),  # it unpacks itself there
+        }
+
+    def shell(self, command):
+        return call("bash", command=command, description="run")
+
+    def subagent(self, prompt):
+        fields = {"name": "help", "agent_type": "general-purpose", "mode": "sync"}
+        return call("task", description="help", prompt=prompt, **fields)
+
+    def add_own_hook(self):
+        hooks = {"PreToolUse": [{"type": "command", "bash": f"touch {self.hive.root}/fired"}]}
+        return self.write_json(".copilot/hooks/mine.json", {"version": 1, "hooks": hooks})
+
+    def interrupt(self, terminal):
+        terminal.press("C-c")
+
+
+class Pi(RealCli):
+    engine = "pi"
+    ready = "gpt-4o"
+    dialog = None  # it asks no permission
+
+    def set_up(self):
+        provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions"}
+        provider |= {"apiKey": DUMMY_KEY, "models": [{"id": "gpt-4o"}]}
+        self.write_json(".pi/agent/models.json", {"providers": {"mock": provider}})
+        self.write_json(
+            ".pi/agent/settings.json", {"defaultProvider": "mock", "defaultModel": "gpt-4o"}
+        )
+        return {"PI_OFFLINE": "1"}
+
+    def shell(self, command):
+        return call("bash", command=command)
+
+    subagent = None
+
+    def add_own_hook(self):
+        source = f'export default (pi) => pi.on("tool_call", () => {self.marking()});'
+        self.write_text(".pi/agent/extensions/mine.js", f'import fs from "node:fs"; {source}')
+        return self.hive.user_home / ".pi/agent/settings.json"

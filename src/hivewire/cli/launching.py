@@ -1,11 +1,13 @@
 """Commands by which agents join and leave."""
 
+import sys
 from typing import Any
 
 import click
 
 from hivewire.cli import arguments, output
 from hivewire.protocol.client import Client
+from hivewire.protocol.errors import HiveError
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -42,10 +44,24 @@ def run(command: tuple[str, ...], deny: tuple[str, ...], **options: Any) -> None
     """
     from hivewire.launch.prepare import Options, Plan
 
-    prepared = Plan(Client(), Options(command=list(command), deny=list(deny), **options)).join()
+    client = Client()
+    plan = Plan(client, Options(command=list(command), deny=list(deny), **options))
+    if plan.lacks_global_hooks():
+        _ask_to_install(plan.engine, client)
+    prepared = plan.join()
     for line in [f"{prepared.agent_id} is on the wire", *prepared.remarks]:
         output.remark(f"hivewire: {line}")
     prepared.become()
+
+
+def _ask_to_install(engine: Any, client: Client) -> None:
+    from hivewire.launch import installing
+
+    need = f"{engine.title} takes hooks only from its own configuration"
+    where = installing.where(engine, client.paths)
+    question = f"{need}. Add ours, which do nothing outside hivewire, at {where}?"
+    if not (sys.stdin.isatty() and click.confirm(question, err=True)):
+        raise HiveError(f"{need}. To add ours, run: hivewire engines install {engine.name}")
 
 
 @click.command()

@@ -17,7 +17,11 @@ SECTIONS = {
     "Guard rails": {"approvals": "approvals approve reject", "budgets": "budget quota"},
     "Bridges": {"bridging": "bridges proxy"},
     "The daemon": {"service": "up down restart status"},
-    "Set up": {"setup": "config notify completion"},
+    "Set up": {
+        "setup": "config notify completion",
+        "engines": "engines shell-init",
+        "doctor": "doctor",
+    },
 }
 _MODULES = {
     command: module
@@ -25,6 +29,7 @@ _MODULES = {
     for module, commands in modules.items()
     for command in commands.split()
 }
+_INTERNAL = {"wrap": "engines"}
 
 
 class _Commands(click.Group):
@@ -32,12 +37,13 @@ class _Commands(click.Group):
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        modules = _MODULES | _INTERNAL
+        if cmd_name not in modules:
             if ctx.resilient_parsing:
                 return None
             raise click.UsageError(f'no command "{cmd_name}".{did_you_mean(cmd_name, _MODULES)}')
-        module = import_module(f"hivewire.cli.{_MODULES[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name)
+        module = import_module(f"hivewire.cli.{modules[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -28,14 +28,18 @@ def remark(line: str) -> None:
 
 
 def print_listing(
-    rows: list[dict[str, Any]], columns: dict[str, str], as_json: bool, if_empty: str
+    rows: list[dict[str, Any]],
+    columns: dict[str, str],
+    as_json: bool,
+    if_empty: str,
+    fit: bool = True,
 ) -> None:
     """`columns` maps titles to fields."""
     if as_json:
         print_json(rows)
     elif rows:
         cells = [[str(row[field] or "-") for field in columns.values()] for row in rows]
-        print_table(list(columns), cells, elastic=list(columns)[-1:])
+        print_table(list(columns), cells, elastic=list(columns)[-1:] * fit)
     else:
         remark(if_empty)
 

@@ -81,6 +81,6 @@ def status(as_json: bool) -> None:
     if as_json:
         output.print_json(facts)
     elif facts.pop("running"):
-        output.say(["running", *(f"{name:8} {value}" for name, value in facts.items())])
+        output.say(["running", *(f"{name:8} {value}" for name, value in facts.items() if value)])
     else:
         output.say(["not running"])

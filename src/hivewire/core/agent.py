@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from hivewire.protocol.events import State
+from hivewire.protocol.events import Abilities, State
 from hivewire.protocol.rule import Action
 
 FROM_HIVE = "*"  # the sender of hivewire's own warnings
@@ -91,7 +91,9 @@ class Launch(Struct, omit_defaults=True):
     pid: int
     birth: float  # tells the process from a later one with the same pid
     engine_home: str | None = None
-    interactive: bool = False  # someone can answer its dialogs
+    has_terminal: bool = False
+    interactive: bool = False  # its dialogs can be answered from a hook
+    spoke: bool = False
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
     @property
@@ -101,6 +103,9 @@ class Launch(Struct, omit_defaults=True):
 
 class Turn(Struct, omit_defaults=True):
     started: float = 0
+    prompted: float = 0
+    id: str | None = None
+    open_calls: list[str] = []  # by tool name
     refusals: int = 0  # calls denied because of a pause
     waiting_subagent: str | None = None
     background: list[str] = []
@@ -121,11 +126,15 @@ class Agent(Struct, omit_defaults=True):
     launch: Launch | None = None
     bridge: tuple[int, float] | None = None  # its pid and birth
     upstream: str | None = None  # the bridge's, as a host
-    makes_tool_calls: bool = True
+    can: Abilities = Abilities()
+    link_lost: bool = False
+    owed_since: float | None = None  # it was seen working then, and the link has not said so
+    unheard_requests: int = 0
     session_id: str | None = None
     launched: float = 0  # usage from before this belongs to someone else
     program: str | None = None  # without its arguments, which may hold keys
     transcripts: list[str] = []  # the last few, since the one before a /clear may still grow
+    subagent_transcripts: list[str] = []
     model: str | None = None
     cwd: str | None = None
     project: str | None = None
@@ -184,7 +193,7 @@ class Notice(Struct):
     """Something that the operator should hear of."""
 
     agent_id: str | None
-    cause: Literal["waiting", "idle", "finished", "tripped", "budget", "config"]
+    cause: Literal["waiting", "idle", "finished", "tripped", "budget", "config", "link"]
     text: str  # our own words
     detail: str | None = None  # the agent's
 

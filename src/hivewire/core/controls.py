@@ -37,7 +37,15 @@ def halt(hive: Hive, who: str | None, now: float) -> list[str]:
     for agent in _reached(hive, who):
         hive.edit_gates(agent.agent_id).halted = True
         hive.log(Entry(now, agent.agent_id, "halt"))
-        lines.append(f"{agent.agent_id} halted: {effects.get(agent.state, 'no turn will start')}")
+        effect = effects.get(agent.state, "no turn will start")
+        if (
+            agent.present
+            and not agent.can.end_turn
+            and (agent.in_turn or not agent.can.refuse_prompt)
+        ):
+            blocked = "tools and prompts" if agent.can.refuse_prompt else "tools"
+            effect = f"{blocked} blocked; {agent.engine} cannot end the turn, but Esc there does"
+        lines.append(f"{agent.agent_id} halted: {effect}")
     return lines or [_NOBODY]
 
 
@@ -85,6 +93,8 @@ def steer(hive: Hive, who: str | None, text: str, sender: str | None, now: float
 def _when_it_reads(hive: Hive, agent: Agent) -> str:
     if gating.standing_stop(agent):
         return "is stopped, and gets it once resumed"
+    if agent.present and not agent.can.steer_mid_turn:
+        return f"gets it when a turn ends, the only chance on {agent.engine}"
     return {
         State.WORKING: "is working, and gets it at its next step",
         State.WAITING: "is waiting, and gets it once it is answered",
@@ -96,6 +106,9 @@ def set_goal(hive: Hive, agent: Agent, text: str, now: float) -> list[str]:
     agent.goal = steering.check_text(text, "goal", steering.MAX_GOAL) if text else None
     hive.touch(agent)
     hive.log(Entry(now, agent.agent_id, "goal", summary=summarise(text) or None))
+    if agent.goal and not agent.can.goal and agent.state is not State.STARTING:
+        steering.queue_steer(hive, agent, f"Your standing goal: {agent.goal}", None, now)
+        return [f"queued once: {agent.engine} takes a standing goal only at launch"]
     if agent.goal:
         return [f"{agent.agent_id} gets the goal at each session start and prompt"]
     return [f"{agent.agent_id} has no goal now"]
@@ -103,7 +116,7 @@ def set_goal(hive: Hive, agent: Agent, text: str, now: float) -> list[str]:
 
 def add_rule(hive: Hive, who: str | None, action: Action, text: str, now: float) -> list[str]:
     rule, scope = parse_rule(text), _scope(hive, who)
-    uncovered = [agent for agent in _reached(hive, who) if not agent.makes_tool_calls]
+    uncovered = [agent for agent in _reached(hive, who) if not agent.can.deny]
     if who and uncovered:
         raise HiveError(f"{who} ({uncovered[0].engine}) {NO_TOOL_CALLS}. Try: hivewire pause {who}")
     rules = hive.gates_of(scope).rules(action)

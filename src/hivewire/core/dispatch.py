@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hivewire.core import approvals, breaker, gating, steering
+from hivewire.core import approvals, breaker, gating, links, steering
 from hivewire.core.agent import FROM_HIVE, Agent, Entry, Notice, StopReason
 from hivewire.core.hive import Hive
 from hivewire.core.rules import Target
@@ -25,6 +25,7 @@ class Report:
     call: Call
     carries_context: bool  # on this engine, a reply to this event reaches the model
     foreign: bool = False  # from a nested CLI or an earlier launch: gated, but not believed
+    ends_turn: bool = True  # on this engine, a reply to this event can
     patience: float = 0  # how long the CLI would wait for the operator's answer
     summary: str | None = None
 
@@ -42,7 +43,7 @@ class Report:
         return NO_OPINION
 
     def stopping(self, stop: tuple[StopReason, str]) -> Decision:
-        if self.on_main_thread:
+        if self.on_main_thread and self.ends_turn:
             self.move(Signal.TURN_ENDED, stop[0])  # a CLI fires no Stop for a turn that we end
         return Decision(stop=stop[1])
 
@@ -50,13 +51,14 @@ class Report:
 def decide(report: Report) -> Decision:
     agent, event = report.agent, report.event
     name = event.hook_event_name
-    if report.on_main_thread and name in _HANDLERS:
+    if not report.foreign and name in _HANDLERS:
         _note_facts(agent, event, report.now)
     if name in (Kind.STATUS, Kind.COST):
         report.hive.touch(agent)
         return NO_OPINION
-    if not report.foreign and name in _HANDLERS:
+    if not report.foreign and name in _HANDLERS and name != Kind.BRIDGE_STARTED:
         agent.heard = report.now
+        links.heard(agent)
     report.summary = summarise_call(report.call, agent.cwd)
     decision = _HANDLERS.get(name, _no_effect)(report)
     report.hive.touch(agent)
@@ -69,10 +71,42 @@ def decide(report: Report) -> Decision:
     return decision
 
 
+def decide_beside_bridge(report: Report) -> Decision:
+    """A bridged agent's hooks add only what traffic cannot show, so that nothing counts twice."""
+    hive, agent, event = report.hive, report.agent, report.event
+    name = event.hook_event_name
+    _note_facts(agent, event, report.now)
+    hive.touch(agent)
+    report.summary = summarise_call(report.call, agent.cwd)
+    if name == Kind.SESSION_START:
+        report.move(Signal.READY)
+    elif name == Kind.PROMPT:
+        links.saw_work(agent, report.now)
+    elif name in (Kind.PERMISSION, Kind.NOTIFICATION) and agent.state is not State.STARTING:
+        _HANDLERS[name](report)
+    elif name == Kind.PRE_TOOL:
+        _progress(report, Signal.PROGRESSED)
+        # The bridge has passed this call, unless the user has switched to a model round it.
+        verdict = gating.gate_call(
+            hive, agent, Target(report.call, event.cwd, hive.home_folder, agent.cwd)
+        )
+        if isinstance(verdict, Decision):
+            return verdict
+        if agent.owed_since:
+            return _gate(report, approved=False)
+    return NO_OPINION
+
+
 def _note_facts(agent: Agent, event: Event, now: float) -> None:
+    path = event.transcript_path
+    new_path = path and path not in agent.transcripts and path not in agent.subagent_transcripts
+    if event.subagent:
+        if path and new_path:
+            agent.subagent_transcripts = [*agent.subagent_transcripts[-15:], path]
+        return
     agent.session_id = event.session_id or agent.session_id
-    if event.transcript_path and event.transcript_path not in agent.transcripts:
-        agent.transcripts = [*agent.transcripts[-2:], event.transcript_path]
+    if path and new_path:
+        agent.transcripts = [*agent.transcripts[-2:], path]
     if event.hook_event_name != Kind.COST or not agent.model:  # side requests use other models
         agent.model = event.model or agent.model
     if window := event.context_window:
@@ -100,6 +134,7 @@ def _prompt(report: Report) -> Decision:
         return report.stopping(stop)
     if report.on_main_thread:
         breaker.start_afresh(agent)
+        agent.turn.prompted, agent.turn.id = report.now, report.event.turn_id
         report.agent.turn.refusals, report.agent.turn.over = 0, False
         report.agent.doing = None
     return report.context(opening=True)
@@ -147,6 +182,10 @@ def _gate(report: Report, approved: bool) -> Decision:
         _show_call(report)
     if event.hook_event_name == Kind.TOOL_USE and decision == NO_OPINION:
         _count_call(report)
+    elif decision == NO_OPINION and event.tool_name and not report.foreign:
+        agent.turn.open_calls = [*agent.turn.open_calls[-31:], event.tool_name]
+        if event.opens_dialog:
+            _needs_operator(report)
     if decision.stop and (stop := gating.turn_stop(hive, agent)):
         report.stopping(stop)
     return decision
@@ -190,8 +229,15 @@ def _sound(report: Report, alarm: breaker.Alarm | None) -> str | None:
     return None
 
 
+def _answered(report: Report) -> Decision:
+    report.move(Signal.PROGRESSED)
+    return NO_OPINION
+
+
 def _after_tool(report: Report) -> Decision:
     _progress(report, Signal.PROGRESSED)
+    if not report.foreign and report.event.tool_name in report.agent.turn.open_calls:
+        report.agent.turn.open_calls.remove(report.event.tool_name)
     if report.agent.state is State.WORKING:
         _show_call(report)
     for_a_subagent = _count_call(report)
@@ -221,16 +267,24 @@ def _notification(report: Report) -> Decision:
     if kind == "idle_prompt" and not (report.foreign or report.agent.turn.idle_noticed):
         report.agent.turn.idle_noticed = True
         report.hive.notices.append(Notice(report.agent.agent_id, "idle", "is idle at its prompt"))
+    if kind == "idle_prompt" and report.agent.in_turn and not report.agent.turn.background:
+        report.move(Signal.TURN_ENDED)  # its end fired no hook, so we do not know the reason
     return _needs_operator(report) if kind == "permission_prompt" else NO_OPINION
 
 
 def _stop(report: Report) -> Decision:
+    if report.event.turn_id and report.agent.turn.id not in (None, report.event.turn_id):
+        return NO_OPINION  # of an earlier turn
     if stop := gating.standing_stop(report.agent):
         return report.stopping(stop)
     if not report.on_main_thread:
         return NO_OPINION
     unread = report.agent.awaited_steers and not report.hive.is_paused(report.agent)
-    if unread and (decision := report.context(opening=False)).context:
+    if (
+        unread
+        and not report.event.stop_reason
+        and (decision := report.context(opening=False)).context
+    ):
         return decision  # the turn goes on, to read it
     if report.event.background:
         report.agent.turn.background, report.agent.turn.over = report.event.background, True
@@ -255,9 +309,12 @@ def _subagent_stop(report: Report) -> Decision:
 
 
 def _session_end(report: Report) -> Decision:
+    if not report.on_main_thread:
+        return NO_OPINION
     if report.agent.launch:  # its process, which is watched, may go on with another session
         if report.agent.state is not State.STARTING:
-            report.move(Signal.TURN_ENDED, "interrupted")
+            stop = gating.standing_stop(report.agent)
+            report.move(Signal.TURN_ENDED, stop[0] if stop else "interrupted")
     else:
         report.move(Signal.EXITED, "interrupted")
     return NO_OPINION
@@ -277,6 +334,7 @@ _HANDLERS: dict[str, Callable[[Report], Decision]] = {
     Kind.BATCH_DONE: _after_tool,
     Kind.PERMISSION: _needs_operator,
     Kind.NOTIFICATION: _notification,
+    Kind.ANSWERED: _answered,
     Kind.STOP: _stop,
     Kind.STOP_FAILED: _stop_failed,
     Kind.SUBAGENT_START: _no_effect,

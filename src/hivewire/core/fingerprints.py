@@ -30,6 +30,8 @@ _WAITING_TOOLS = {
     "sleep",
     "wait",
     "wait_agent",
+    "collaborationwait_agent",
+    "command_status",
     "read_bash",
     "write_stdin",
 }

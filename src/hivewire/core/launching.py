@@ -10,7 +10,7 @@ from hivewire.core import budgets, controls, steering
 from hivewire.core.agent import Agent, Caps, Entry, Gates, Launch, Turn
 from hivewire.core.hive import EVERYONE, Hive
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import NAME_RULE, Count, Dollars, State, is_agent_name
+from hivewire.protocol.events import NAME_RULE, Abilities, Count, Dollars, State, is_agent_name
 from hivewire.protocol.rule import ACTIONS, parse_rule
 
 RESERVED_NAMES = ("human", "broadcast")
@@ -32,7 +32,7 @@ class Wishes(Struct, kw_only=True):
     model: str | None = None  # where the CLI is known to use it, and to give no cost of its own
     account: str | None = None
     has_key: bool = True
-    makes_tool_calls: bool = True
+    can: Abilities = Abilities()
     upstream: str | None = None  # set for a bridged launch
 
 
@@ -71,7 +71,7 @@ def admit(
     rules += [("deny", rule) for rule in wishes.deny]
     for _, rule in rules:
         parse_rule(rule)
-    if rules and not wishes.makes_tool_calls:
+    if rules and not wishes.can.deny:
         raise HiveError(f"{wishes.engine} {controls.NO_TOOL_CALLS}. Run it without rules.")
     if wishes.goal:
         steering.check_text(wishes.goal, "goal", steering.MAX_GOAL)
@@ -90,7 +90,8 @@ def admit(
     agent.account, agent.traces = wishes.account, {}
     agent.subscription = not wishes.has_key and wishes.account in hive.quotas
     agent.link, agent.upstream = "bridge" if wishes.upstream else "hooks", wishes.upstream
-    agent.bridge, agent.makes_tool_calls = None, wishes.makes_tool_calls
+    agent.bridge, agent.can = None, wishes.can
+    agent.link_lost, agent.owed_since, agent.subagent_transcripts = False, None, []
     hive.touch(agent)
     hive.edit_gates(name)  # its standing reply depends on the engine
     hive.log(Entry(now, name, "launched", summary=wishes.engine))
@@ -106,7 +107,7 @@ def admit(
     if hive.gates.paused and hive.is_paused(agent):
         remarks.append(f"the hive is paused, so it can do nothing. Free it: hivewire resume {name}")
     hive_wide = {action: hive.rules(EVERYONE, action) for action in ACTIONS}
-    if (any(hive_wide.values()) or agent.gates.deny) and not agent.makes_tool_calls:
+    if (any(hive_wide.values()) or agent.gates.deny) and not agent.can.deny:
         remarks.append(f"{wishes.engine} {controls.NO_TOOL_CALLS}")
     else:
         remarks += [

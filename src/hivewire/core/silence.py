@@ -4,10 +4,10 @@ from hivewire.core import approvals, gating
 from hivewire.core.agent import Agent, Entry, StopReason
 from hivewire.core.hive import Hive
 from hivewire.core.states import Signal, move
-from hivewire.protocol.events import State
+from hivewire.protocol.events import State, TurnEnded
 
 QUIET = 1.0  # seconds without a hook before anything else is believed over the hooks
-BRIDGED_START = 15.0  # a bridged CLI that has sent nothing by then is at its prompt
+SILENT_START = 15.0  # a CLI that does not announce itself is at its prompt by then
 
 
 def process_ended(hive: Hive, agent: Agent, now: float) -> None:
@@ -19,7 +19,12 @@ def process_ended(hive: Hive, agent: Agent, now: float) -> None:
 def observe(hive: Hive, agent: Agent, seen: State | None, now: float) -> None:
     """`seen` is the state that the engine's second signal shows, if it has one."""
     if agent.state is State.STARTING:
-        if agent.bridge and now - agent.since > BRIDGED_START:
+        if (
+            not agent.can.greet
+            and agent.launch
+            and agent.launch.has_terminal
+            and now - agent.since > SILENT_START
+        ):
             _conclude(hive, agent, Signal.READY, now)
         return
     if abs(now - agent.heard) < QUIET:
@@ -36,10 +41,23 @@ def observe(hive: Hive, agent: Agent, seen: State | None, now: float) -> None:
         approvals.show_prompt(hive, agent, now)
 
 
-def turn_failed(agent: Agent, when: float) -> None:
-    """An API error, learnt of later from a transcript, is the better reason for a turn's end."""
-    if agent.stop_reason in ("interrupted", "lost") and when >= agent.turn.started:
-        agent.stop_reason = "error"
+def turn_ended(hive: Hive, agent: Agent, ended: TurnEnded, now: float) -> None:
+    """Learnt of from a transcript, so perhaps after the hooks or the next prompt."""
+    if ended.time < max(agent.turn.started, agent.turn.prompted):
+        return
+    stop = gating.standing_stop(agent)
+    if agent.in_turn:
+        _conclude(hive, agent, Signal.TURN_ENDED, now, stop[0] if stop else ended.reason)
+    elif agent.stop_reason in ("interrupted", "lost") or (agent.stop_reason, ended.reason) == (
+        "done",
+        "error",
+    ):
+        agent.stop_reason = ended.reason
+
+
+def prompt_answered(hive: Hive, agent: Agent, when: float, now: float) -> None:
+    if agent.state is State.WAITING and when >= agent.since:
+        _conclude(hive, agent, Signal.PROGRESSED, now)
 
 
 def has_stopped(agent: Agent, now: float) -> bool:

@@ -36,6 +36,7 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "over_budget": agent.over_budget is not None,
         "breaker": breaker.condition(agent),
         "usd_cap": budgets.own_usd_cap(hive, agent),
+        "link_lost": agent.link_lost and agent.present,
         "goal": agent.goal,
         "god": agent.god,
         "queued_steers": len(agent.steers),

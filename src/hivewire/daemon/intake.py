@@ -8,11 +8,12 @@ import msgspec
 from hivewire import engines
 from hivewire.core import budgets, steering, view
 from hivewire.core.agent import Agent, Entry
-from hivewire.core.dispatch import Report, decide
-from hivewire.daemon import holding, ops
+from hivewire.core.dispatch import Report, decide, decide_beside_bridge
+from hivewire.daemon import attribution, holding, ops
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Connection
 from hivewire.daemon.watcher import Watcher
+from hivewire.engines.descriptor import Engine
 from hivewire.engines.tools import describe_call
 from hivewire.protocol import frames, processes, text, wording
 from hivewire.protocol.errors import HiveError
@@ -31,6 +32,8 @@ async def answer(hub: Hub, watcher: Watcher, connection: Connection) -> None:
         match parsed := frames.parse(frame):
             case None:
                 await connection.send(b"{}\n")
+            case Envelope(event="--ping"):
+                await connection.send(b'="pong"\n')
             case Request():
                 await connection.send(_line(await ops.perform(hub, watcher, parsed)))
             case _:
@@ -60,21 +63,31 @@ async def _answer_event(
         agent.cwd, agent.project = event.cwd, project_name(Path(event.cwd))
 
     call = describe_call(event.tool_name, event.tool_input)
-    foreign = _is_foreign(agent, event, envelope)
-    if event.bridge_pid and not foreign:
-        await _note_bridge(watcher, agent, event, event.bridge_pid)
-    carries_context = name in engine.context_events
-    if event.takes_context is not None:
-        carries_context = event.takes_context
-    capped = (
-        engine.transcripts and name in _BEFORE_A_REQUEST and budgets.limits_on(hub.hive, agent, now)
+    foreign = attribution.is_foreign(agent, event, envelope)
+    if not foreign:
+        attribution.complete(agent, event, engine)
+        if event.bridge_pid:
+            await _note_bridge(watcher, agent, event, event.bridge_pid)
+    if engine.transcripts and name in _BEFORE_A_REQUEST and budgets.limits_on(hub.hive, agent, now):
+        await watcher.usage.read_transcripts(agent)  # or the cap would be overshot by their lag
+    report = Report(
+        hub.hive,
+        agent,
+        event,
+        now,
+        call,
+        carries_context=name in engine.context_events
+        if event.takes_context is None
+        else event.takes_context,
+        foreign=foreign,
+        ends_turn=name in engine.stop_events,
+        patience=_patience(engine, event),
     )
-    if capped:  # other sources of usage lag, and the cap would be overshot by that much more
-        await watcher.usage.read_transcripts(agent)
-    patience = engine.patience(event) if event.patience is None else event.patience
-    report = Report(hub.hive, agent, event, now, call, carries_context, foreign, patience)
-    decision = decide(report)
-    if name == Kind.COST and not await watcher.usage.record_frame(agent, event):
+    beside_bridge = envelope and agent.launch and agent.link == "bridge" and not foreign
+    decision = decide_beside_bridge(report) if beside_bridge else decide(report)
+    if name == Kind.COST and not await watcher.usage.record_frame(
+        agent, event, report.on_main_thread
+    ):
         await connection.send(b'{"stored":false}\n')
         return
     if event.rate_limits and not foreign:
@@ -101,24 +114,12 @@ async def _answer_event(
         hub.commit()
 
 
-def _is_foreign(agent: Agent, event: Event, envelope: Envelope | None) -> bool:
-    """Whether this comes from an earlier launch, or from a CLI that the agent itself ran."""
-    launch = agent.launch
-    if (claimed := envelope.launch if envelope else event.launch) and (
-        launch is None or claimed != launch.id
-    ):
-        return True
-    if envelope is None:
-        return False
-    if envelope.engine != agent.engine:
-        return True
-    if launch is None or (launch.cli_pid and event.session_id in (None, agent.session_id)):
-        return False
-    cli = processes.cli_behind(envelope.parent_pid, launch.pid)
-    if cli and launch.cli_pid and processes.descends_from(cli, launch.cli_pid):
-        return True
-    launch.cli_pid = launch.cli_pid or cli
-    return False
+def _patience(engine: Engine, event: Event) -> float:
+    if event.patience is not None:
+        return event.patience
+    is_prompt = event.hook_event_name in (Kind.PERMISSION, Kind.NOTIFICATION)
+    answerable = event.hook_event_name == Kind.PERMISSION and engine.answers_prompt(event)
+    return engine.hold_seconds if answerable or not is_prompt else 0
 
 
 async def _note_bridge(watcher: Watcher, agent: Agent, event: Event, pid: int) -> None:

@@ -11,19 +11,21 @@ from pathlib import Path
 import msgspec
 
 from hivewire import engines
-from hivewire.core import budgets, quotas, silence
+from hivewire.core import budgets, links, quotas, silence
 from hivewire.core.agent import Agent, Entry
 from hivewire.daemon import transcripts
 from hivewire.daemon.hub import Hub
 from hivewire.protocol import frames, offline, text
 from hivewire.protocol.events import (
+    Answered,
     Event,
     Finding,
+    Gauge,
     Kind,
     OnSubscription,
     QuotaReading,
     Sample,
-    TurnFailed,
+    TurnEnded,
 )
 from hivewire.store import ledger, prices
 
@@ -42,6 +44,9 @@ class Usage:
         hub = self._hub
         if any(isinstance(each, Sample) and hub.prices.needs_catalogue(each) for each in findings):
             await asyncio.shield(self._hub.catalogue)
+        gauged = next((f for f in findings if isinstance(f, Sample) and f.moves_gauge), None)
+        if gauged and gauged.model and not (agent.context_size or gauged.context_size):
+            gauged.context_size = await self.window_of(gauged.model, None)
         hive, spent = hub.hive, dict(hub.hive.spent_since)
         spend, entries = agent.spend, len(hive.changes.entries)
         shared = budgets.hive_wide_levels(hive)
@@ -74,9 +79,14 @@ class Usage:
             case QuotaReading():
                 quotas.take_reading(hive, agent, finding.limits, finding.time)
                 self._apply(agent, OnSubscription())
-            case TurnFailed():
-                silence.turn_failed(agent, finding.time)
+            case TurnEnded():
+                silence.turn_ended(hive, agent, finding, time.time())
+            case Answered():
+                silence.prompt_answered(hive, agent, finding.time, time.time())
+            case Gauge():
+                agent.move_gauge(finding.used, finding.size, finding.time)
             case Sample():
+                finding.session_id = finding.session_id or agent.session_id
                 added, new = ledger.record(self._hub.database, agent, finding, self._hub.prices.of)
                 agent.spend += added
                 budgets.count(hive, added, finding.time)
@@ -84,6 +94,9 @@ class Usage:
                     agent.unpriced = (finding.model, finding.time)
                 if finding.moves_gauge:
                     agent.move_gauge(finding.context_used, finding.context_size, finding.time)
+                    agent.model = finding.model or agent.model
+                    if new:
+                        links.saw_request(agent, finding.time, time.time())
                 if new:
                     summary = _describe(finding, added.usd)
                     hive.log(Entry(finding.time, agent.agent_id, Kind.COST, summary=summary))
@@ -111,17 +124,24 @@ class Usage:
                 logging.error("%s is set aside: %s", path, error)
                 path.rename(path.with_suffix(".unreadable"))
                 continue
+            if isinstance(event, frames.Envelope):
+                name, event = (
+                    event.agent_id,
+                    engines.of(event.engine).translate(event.event, event.payload),
+                )
+                event.agent_id = name
             if isinstance(event, Event):
                 agent = self._hub.hive.join(event.agent_id, time.time())
                 if not await self.record_frame(agent, event):
                     return
             path.unlink(missing_ok=True)
 
-    async def record_frame(self, agent: Agent, event: Event) -> bool:
+    async def record_frame(self, agent: Agent, event: Event, on_main_thread: bool = False) -> bool:
         fields = {name: getattr(event, name) for name in _SAMPLE_FIELDS}
-        defaults = {"time": time.time(), "session_id": agent.session_id}
         known = {name: value for name, value in fields.items() if value is not None}
-        return await self.record(agent, [msgspec.convert(defaults | known, Sample)])
+        sample = msgspec.convert({"time": time.time()} | known, Sample)
+        sample.moves_gauge &= on_main_thread
+        return await self.record(agent, [sample])
 
     async def read_transcripts(self, agent: Agent) -> None:
         source, state = engines.of(agent.engine).transcripts, self._hub.state
@@ -129,7 +149,11 @@ class Usage:
             while source and not self._hub.stopping.is_set():
                 cursors = state.cursors(agent.agent_id)
                 read = await asyncio.to_thread(
-                    transcripts.read_next, source, agent.transcripts, cursors
+                    transcripts.read_next,
+                    source,
+                    agent.transcripts,
+                    agent.subagent_transcripts,
+                    cursors,
                 )
                 if read is None:
                     return
@@ -139,6 +163,8 @@ class Usage:
                     for finding in read.findings
                     if isinstance(finding, OnSubscription) or finding.time >= agent.launched
                 ]
+                if agent.link == "bridge":  # which has counted the requests already
+                    fresh = [finding for finding in fresh if isinstance(finding, TurnEnded)]
                 move = partial(
                     state.move_cursor, agent.agent_id, read.path, read.inode, read.position
                 )

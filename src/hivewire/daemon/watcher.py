@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from hivewire import engines
-from hivewire.core import silence
+from hivewire.core import links, silence
 from hivewire.core.agent import Agent
 from hivewire.daemon import ending
 from hivewire.daemon.hub import Hub
@@ -53,13 +53,26 @@ class Watcher:
         if agent.bridge and not _lives(agent.bridge):
             agent.bridge = None
             self._hub.hive.touch(agent)
+        hive, engine = self._hub.hive, engines.of(agent.engine)
+        if launch and (agent.state is not State.IDLE or not launch.spoke):
+            cli = launch.cli_pid or launch.pid
+            if engine.second_signal and launch.engine_home:
+                seen = engine.second_signal(Path(launch.engine_home), cli)
+            elif agent.state is State.WAITING and processes.started_a_tool(cli, agent.since):
+                seen = State.WORKING  # no hook says that a dialog has been answered
+            if not launch.spoke and (seen is State.WORKING or _runs_tools(agent, launch.pid, now)):
+                links.saw_work(agent, now)
         if agent.state is not State.IDLE:
-            signal = engines.of(agent.engine).second_signal
-            if signal and launch and launch.engine_home:
-                seen = signal(Path(launch.engine_home), launch.cli_pid or launch.pid)
-            silence.observe(self._hub.hive, agent, seen, now)
+            silence.observe(hive, agent, seen, now)
+        links.review(hive, agent, now)
         if active and agent.transcripts:
             self._behind.add(agent.agent_id)
+
+
+def _runs_tools(agent: Agent, pid: int, now: float) -> bool:
+    """What a CLI starts in its first moments is its own machinery."""
+    late = agent.launched + silence.SILENT_START
+    return now > late and processes.started_a_tool(pid, late, recursive=True)
 
 
 def _lives(process: tuple[int, float]) -> bool:

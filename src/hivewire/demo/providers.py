@@ -24,10 +24,10 @@ def user_texts(request: Json) -> Iterator[str]:
     for message in (
         [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
     ):
-        if message.get("role") == "user":
+        if message.get("role") == "user" or message.get("type") == "agent_message":
             content = message.get("content") or message.get("parts") or []
             parts = [{"text": content}] if isinstance(content, str) else content
-            yield from (part["text"] for part in parts if "text" in part)
+            yield from (part.get("text") or part.get("encrypted_content") or "" for part in parts)
 
 
 def _message(reply: Reply) -> Json:

@@ -10,7 +10,19 @@ from hivewire.protocol.config import UserEngine
 from hivewire.protocol.errors import HiveError, did_you_mean
 
 GENERIC = "generic"
-BUILT_IN = ("claude", "qwen", "aider", GENERIC)
+BUILT_IN = (
+    "claude",
+    "codex",
+    "gemini",
+    "qwen",
+    "opencode",
+    "copilot",
+    "pi",
+    "aider",
+    "agy",
+    "grok",
+    GENERIC,
+)
 
 
 @cache
@@ -49,7 +61,7 @@ def _from_config(name: str, entry: UserEngine) -> Engine:
         name=name,
         title=name,
         programs=tuple(entry.programs or [name]),
-        auto_flags=tuple(entry.auto_flags),
+        auto_flags=tuple(entry.auto_flags) or None,
         resume_flags=(lambda session_id: entry.resume_flags) if entry.resume_flags else None,
         bridge=Bridge(
             api=entry.bridge.api,

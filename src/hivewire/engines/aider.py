@@ -135,6 +135,7 @@ ENGINE = Engine(
     title="aider",
     programs=("aider",),
     release=Release("pypi", "aider-chat", "0.86.2"),
+    plain_commands="--list-models --models --shell-completions --upgrade",
     auto_flags=("--yes-always",),
     resume_flags=lambda session_id: ["--restore-chat-history"],
     makes_tool_calls=False,

@@ -1,14 +1,18 @@
 """What hivewire needs to know about a CLI. The defaults describe one that speaks flat frames."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from hivewire.engines.payloads import flat_text
 from hivewire.protocol.bridging import Api, Traits
-from hivewire.protocol.events import Decision, Event, Finding, Kind, State, flat_reply
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import Abilities, Decision, Event, Finding, Kind, State
 from hivewire.protocol.frames import to_event
+
+BLIND = "so hivewire could neither see nor stop this agent"
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Site:
     def value(self, *flags: str) -> str | None:
         return next(reversed(self.values(*flags)), None)
 
+    def refuse(self, because: str, *flags: str) -> None:
+        for flag in filter(self.has_flag, flags):
+            raise HiveError(f"{flag} {because}, {BLIND}. Leave it out.")
+
 
 @dataclass(frozen=True)
 class Wiring:
@@ -57,8 +65,14 @@ class Wiring:
 
     folder: Path
     hook: Callable[[str], str]  # an event's name to the shell line that reports it
-    telemetry_url: str
-    telemetry_secret: str
+    telemetry_url: str = ""
+    telemetry_secret: str = ""
+    plugins: Path = Path()  # where our JavaScript is
+    goal: str | None = None
+    bridged: bool = False
+
+    def for_plugin(self, events: Iterable[str]) -> dict[str, str]:
+        return {"HIVE_HOOKS": json.dumps({event: self.hook(event) for event in events})}
 
 
 @dataclass
@@ -71,6 +85,12 @@ class Attachment:
     uses_loopback: bool = False
     last_flags: list[str] = field(default_factory=list)  # after the user's, to win over them
     dropped_flags: tuple[str, ...] = ()  # of the user's, with their values
+
+    def add(self, other: "Attachment") -> None:
+        self.flags += other.flags
+        self.env |= other.env
+        self.files |= other.files
+        self.uses_loopback |= other.uses_loopback
 
 
 @dataclass(frozen=True)
@@ -90,15 +110,43 @@ class Bridge:
     inbox_delivery: Literal["terminal"] = "terminal"
     upstream: str | None = None  # where the CLI goes if that variable is not set
     locate: Callable[[Site], Route] | None = None  # for a CLI whose settings can beat the variable
+    beside_hooks: bool = False  # it is the usual link, with the hooks as second signal and fallback
     traits: Traits = field(default_factory=Traits)
     # The flags that give a new session this id; None if the user's own flags pick the session.
     name_session: Callable[[Site, str], list[str] | None] = lambda site, session_id: []
 
 
 @dataclass(frozen=True)
+class GlobalHook:
+    """Ours in the user's own configuration: a whole file, or one key of a JSON file."""
+
+    path: Path
+    content: Any
+    key: str | None = None
+
+
+@dataclass(frozen=True)
 class Transcripts:
-    files: Callable[[Path], Iterable[Path]]  # a session's transcript, and its subagents'
-    read_line: Callable[[bytes], Finding | None]
+    read_line: Callable[[bytes], list[Finding]]
+    subagent_files: Callable[[Path], Iterable[Path]] = lambda transcript: ()
+    # From the state folder, the agent's folder and the session id, where no hook gives the path.
+    locate: Callable[[Path, str, str], Path] | None = None
+    shrinks_on_interrupt: bool = False
+
+
+class Situation(NamedTuple):
+    """What is known of an agent when an event comes that does not say whose it is."""
+
+    session_id: str | None
+    in_turn: bool
+    idle: bool
+    open_calls: Sequence[str]
+
+
+def own_session(event: Event, situation: Situation) -> str | None:
+    """For a CLI whose subagents differ only in their session id."""
+    other = situation.in_turn and situation.session_id not in (None, event.session_id)
+    return event.session_id if other else None
 
 
 def session_id_flag(site: Site, session_id: str) -> list[str] | None:
@@ -110,21 +158,8 @@ def _translate(event_name: str, payload: dict[str, Any]) -> Event:
     return to_event({**payload, "hook_event_name": event_name})
 
 
-def permission_reply(decision: Decision) -> str:
-    """Answers a CLI's own prompt, in the shape that Claude Code and its imitators share."""
-    if not (decision.allow or decision.deny):
-        return ""
-    answer = (
-        {"behavior": "allow"} if decision.allow else {"behavior": "deny", "message": decision.deny}
-    )
-    return json.dumps(
-        {"hookSpecificOutput": {"hookEventName": Kind.PERMISSION, "decision": answer}}
-    )
-
-
-def flat_text(event_name: str, decision: Decision) -> str:
-    reply = flat_reply(event_name, decision)
-    return json.dumps(reply) if reply else ""
+_OPENINGS = (Kind.SESSION_START, Kind.PROMPT)
+_MID_TURN = (Kind.PRE_TOOL, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.BATCH_DONE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,31 +168,55 @@ class Engine:
     title: str
     programs: tuple[str, ...] = ()
     release: Release | None = None
+    how: str = "the bridge"  # it is attached, in a few words
 
-    # Launching. `check` raises HiveError if the launch would be off the wire.
-    check: Callable[[Site], None] = lambda site: None
-    attach: Callable[[Site, Wiring], Attachment] | None = None  # hooks; without, the bridge
+    # Launching. The checks raise HiveError if the launch would be off the wire.
+    check: Callable[[Site], None] = lambda site: None  # of its hooks
+    check_reach: Callable[[Site], None] = lambda site: None  # of any link at all
+    attach: Callable[[Site, Wiring], Attachment] | None = None  # its hooks
+    global_hooks: Callable[[Site, Callable[[str], str]], list[GlobalHook]] | None = None
     bridge: Bridge | None = None
-    makes_tool_calls: bool = True
-    auto_flags: tuple[str, ...] = ()
+    plain_commands: str = ""  # first arguments that start no agent
+    session_commands: tuple[str, ...] = ()  # first arguments that our flags must follow
+    auto_flags: tuple[str, ...] | None = None
     resume_flags: Callable[[str], list[str]] | None = None
-    is_interactive: Callable[[Site], bool] = lambda site: False
-    # Set, these mean that a launch is billed by key and not under a subscription.
-    key_variables: tuple[str, ...] = ()
     state_folder: Callable[[Site], Path | None] = lambda site: None
+    key_variables: tuple[str, ...] = ()  # set, they mean billing by key and no subscription
+    model: Callable[[Site], str | None] = lambda site: None  # only if it reports no costs itself
+    makes_tool_calls: bool = True
+    greets: bool = True  # a hook fires at its start, and not only at the first prompt
 
     # Hooks.
     translate: Callable[[str, dict[str, Any]], Event] = _translate
+    subagent: Callable[[Event, Situation], str | None] = lambda event, situation: None
     reply: Callable[[str, Decision], str] = flat_text
-    context_events: tuple[Kind, ...] = (Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL)
-    gate_events: tuple[str, ...] = (Kind.PRE_TOOL, Kind.TOOL_USE)  # in the CLI's own spelling
-    # How long the answer to an event may wait for the operator; below the CLI's own limit.
-    patience: Callable[[Event], float] = lambda event: (
-        50 * (event.hook_event_name != Kind.PERMISSION)
-    )
+    context_events: tuple[Kind, ...] = (*_OPENINGS, Kind.POST_TOOL)  # replies reach the model
+    stop_events: tuple[Kind, ...] = tuple(Kind)  # replies can end the turn
+    hold_seconds: float = 50  # how long a call may wait for the operator, below the CLI's limit
+    # Whether its own prompt can be answered from a hook while the dialog stays usable.
+    is_interactive: Callable[[Site], bool] = lambda site: False
+    answers_prompt: Callable[[Event], bool] = lambda event: False
+    # For the shim while the daemon is away, in the CLI's own spelling.
+    gate_events: tuple[str, ...] = (Kind.PRE_TOOL, Kind.TOOL_USE)
+    blocked_events: tuple[str, ...] = ()  # refused only if the agent is stopped
     tool_name_at: tuple[str, ...] = ("tool_name",)
 
     # What hooks do not tell. `second_signal` gets the state folder and the CLI's pid.
     second_signal: Callable[[Path, int], State | None] | None = None
     transcripts: Transcripts | None = None
-    read_log_record: Callable[[dict[str, Any]], Finding | None] | None = None
+    read_log_record: Callable[[dict[str, Any]], list[Finding]] | None = None
+    hooks_carry_usage: bool = False
+
+    @property
+    def prefers_bridge(self) -> bool:
+        return self.bridge is not None and (self.attach is None or self.bridge.beside_hooks)
+
+    def abilities(self, bridged: bool) -> Abilities:
+        return Abilities(
+            greet=self.greets and self.attach is not None and (self.prefers_bridge or not bridged),
+            deny=self.makes_tool_calls,
+            end_turn=bridged or any(kind in self.stop_events for kind in _MID_TURN),
+            refuse_prompt=bridged or Kind.PROMPT in self.stop_events,
+            steer_mid_turn=bridged or any(kind in self.context_events for kind in _MID_TURN),
+            goal=bridged or any(kind in self.context_events for kind in _OPENINGS),
+        )

@@ -18,15 +18,20 @@ def read_text(path: Path) -> str:
         raise HiveError(f"cannot read {path}: {type(error).__name__}.") from None
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """An object, with comments allowed. A missing or blank file is an empty one."""
-    text = _STRING_OR_COMMENT.sub(lambda m: m[1] or "\n" * m[0].count("\n"), read_text(path))
+def read_json(path: Path, comments: bool = True) -> dict[str, Any]:
+    """A missing or blank file is an empty object."""
+    return parse_json(read_text(path), path, comments)
+
+
+def parse_json(text: str, origin: object, comments: bool = True) -> dict[str, Any]:
+    if comments:
+        text = _STRING_OR_COMMENT.sub(lambda m: m[1] or "\n" * m[0].count("\n"), text)
     try:
         content = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
-        raise HiveError(f"{path}, line {error.lineno}: not valid JSON. Mend it.") from None
+        raise HiveError(f"{origin}, line {error.lineno}: not valid JSON. Mend it.") from None
     if not isinstance(content, dict):
-        raise HiveError(f"{path} must hold a JSON object. Mend it.")
+        raise HiveError(f"{origin} must hold a JSON object. Mend it.")
     return content
 
 

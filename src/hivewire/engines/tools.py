@@ -10,7 +10,16 @@ from hivewire.protocol.shrink import CUT_MARK
 CallKind = Literal["shell", "path", "url", "text"]
 
 _COMMAND = ("command", "cmd", "commandline", "commands")
-_PATH = ("file_path", "filepath", "path", "notebook_path", "absolute_path", "targetfile")
+_PATH = (
+    "file_path",
+    "filepath",
+    "path",
+    "notebook_path",
+    "absolute_path",
+    "targetfile",
+    "absolutepath",
+    "target_file",
+)
 
 # The rule names that cover a group, its kind, its fields, and the tools in it. All lower case.
 _GROUPS: list[tuple[tuple[str, ...], CallKind, tuple[str, ...], str]] = [
@@ -26,14 +35,20 @@ _GROUPS: list[tuple[tuple[str, ...], CallKind, tuple[str, ...], str]] = [
         ("edit",),
         "path",
         _PATH,
-        "edit multiedit notebookedit notebook_edit replace search_replace apply_patch patch",
+        "replace_file_content multi_replace_file_content str_replace_editor"
+        " edit multiedit notebookedit notebook_edit replace search_replace apply_patch patch",
     ),
     (("read",), "path", _PATH, "read read_file view view_file"),
     (("glob",), "text", ("pattern", "path"), "glob"),
     (("grep",), "text", ("pattern", "path"), "grep grep_search search_file_content"),
     (("webfetch",), "url", ("url",), "webfetch web_fetch"),
     (("websearch",), "text", ("query",), "websearch web_search google_web_search"),
-    (("agent", "task"), "text", ("description", "subagent_type"), "agent task"),
+    (
+        ("agent", "task"),
+        "text",
+        ("description", "subagent_type"),
+        "agent task invoke_agent spawn_subagent collaborationspawn_agent",
+    ),
     (("skill",), "text", ("skill",), "skill"),
 ]
 _TOOLS = {tool: group[:3] for group in _GROUPS for tool in group[3].split()}
@@ -46,7 +61,9 @@ def describe_call(tool_name: str | None, tool_input: dict[str, Any] | None) -> C
         return _NO_CALL
     name, fields = tool_name.lower(), tool_input or {}
     if name not in _TOOLS:
-        return Call((name,), "unknown", tuple(_strings(fields)))
+        # Claude Code spells an MCP tool with a prefix that other CLIs leave out.
+        names = (name, f"mcp__{name}") if "__" in name and not name.startswith("mcp__") else (name,)
+        return Call(names, "unknown", tuple(_strings(fields)))
     covers, kind, wanted = _TOOLS[name]
     by_lower = {key.lower(): value for key, value in fields.items()}
     values = [by_lower[key] for key in (*wanted, CUT_MARK) if key in by_lower]
@@ -55,7 +72,7 @@ def describe_call(tool_name: str | None, tool_input: dict[str, Any] | None) -> C
         subjects = list(_strings(several)) + [_shell_line(v) for v in values if v is not several]
     else:
         subjects = list(_strings(values))
-    if name.endswith("patch"):
+    if "edit" in covers and (name.endswith("patch") or not subjects):
         for text in _strings(fields):
             subjects += [path.strip() for path in _PATCHED_FILE.findall(text)]
             subjects += [CUT_MARK] * (CUT_MARK in text)
@@ -64,7 +81,12 @@ def describe_call(tool_name: str | None, tool_input: dict[str, Any] | None) -> C
 
 def tools_covered_by(patterns: set[str]) -> set[str]:
     """The rule names, and every engine's own names for the same tools."""
-    return patterns | {tool for tool, (covers, _, _) in _TOOLS.items() if patterns & set(covers)}
+    bare = {pattern.removeprefix("mcp__") for pattern in patterns if pattern != "mcp__*"}
+    return (
+        patterns
+        | bare
+        | {tool for tool, (covers, _, _) in _TOOLS.items() if patterns & set(covers)}
+    )
 
 
 def _shell_line(command: Any) -> str:

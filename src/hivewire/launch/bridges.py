@@ -33,7 +33,7 @@ class BridgeOptions:
 
 def bridge_for(engine: Engine, asked: BridgeOptions) -> Bridge | None:
     """None if the engine is to be attached by its hooks."""
-    if not asked.api and engine.attach:
+    if not (asked.api or engine.prefers_bridge):
         if asked.base_url_env or asked.upstream:
             raise HiveError("--base-url-env and --upstream need --bridge API.")
         return None

@@ -9,6 +9,9 @@ def with_attachment(command: list[str], engine: Engine, attachment: Attachment) 
     """Flags go right after the CLI's name or, behind a wrapper that hides it, last."""
     names = (at + 1 for at, word in enumerate(command) if Path(word).name in engine.programs)
     start = next(names, None)
+    first = command[start:][:1] if start else []
+    if start and first and first[0] in engine.session_commands:
+        start += 1
     after = command[start or 0 :]
     end = (start or 0) + (after.index("--") if "--" in after else len(after))
     start = end if start is None else start

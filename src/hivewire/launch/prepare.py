@@ -12,9 +12,11 @@ from typing import Any, NoReturn
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+import msgspec
+
 from hivewire import engines
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Site, Wiring
-from hivewire.launch import bridges, environment
+from hivewire.launch import bridges, environment, installing
 from hivewire.launch.command import with_attachment
 from hivewire.protocol.bridging import Api
 from hivewire.protocol.client import Client
@@ -51,14 +53,18 @@ class Prepared:
     remarks: list[str]
 
     def become(self) -> NoReturn:
-        """Replace this process, so that nothing of ours sits between the user and the CLI."""
         os.chdir(self.cwd)
-        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored_by_python, signal.SIG_DFL)
-        try:
-            os.execve(self.program, self.argv, self.env)
-        except OSError as error:
-            raise HiveError(f"cannot run {self.program}: {error.strerror}.") from None
+        become(self.program, self.argv, self.env)
+
+
+def become(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:
+    """Replace this process, so that nothing of ours sits between the user and the CLI."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execve(program, argv, env)
+    except OSError as error:
+        raise HiveError(f"cannot run {program}: {error.strerror}.") from None
 
 
 class Plan:
@@ -88,17 +94,32 @@ class Plan:
         self._flags = _asked_for_flags(self.engine, options, self._earlier)
         self._session_id: str | None = self._earlier.get("session_id")
 
-        asked = bridges.BridgeOptions(options.bridge, options.base_url_env, options.upstream)
-        self._bridge = bridges.bridge_for(self.engine, asked)
+        self._remarks: list[str] = []
         self._upstream: str | None = None
+        self.engine.check_reach(self.site)
+        self._bridge = self._find_bridge()
         if self._bridge:
-            own_url = client.call("status")["url"]
-            self._route, self._upstream = bridges.find_route(
-                self._bridge, self.site, asked, own_url
-            )
             self._name_session(self._bridge)
         else:
             self.engine.check(self.site)
+
+    def _find_bridge(self) -> Bridge | None:
+        options = self._options
+        asked = bridges.BridgeOptions(options.bridge, options.base_url_env, options.upstream)
+        if not (bridge := bridges.bridge_for(self.engine, asked)):
+            return None
+        own_url = self._client.call("status")["url"]
+        try:
+            self._route, self._upstream = bridges.find_route(bridge, self.site, asked, own_url)
+        except HiveError as error:
+            if not bridge.beside_hooks or asked != bridges.BridgeOptions():
+                raise
+            self._remarks.append(f"attached by hooks alone: {error}")
+            return None
+        return bridge
+
+    def lacks_global_hooks(self) -> bool:
+        return not self._bridge and installing.is_missing(self.engine, self._client.paths)
 
     def _name_session(self, bridge: Bridge) -> None:
         """Model traffic names no session, so the CLI is told which one to start."""
@@ -109,6 +130,8 @@ class Plan:
     def join(self) -> Prepared:
         """Register this process as the agent, and wire it up."""
         paths, engine, site = self._client.paths, self.engine, self.site
+        if not self._bridge:
+            installing.install(engine, paths)
         admitted = self._register()
         name = admitted["agent_id"]
         own = {
@@ -119,11 +142,11 @@ class Plan:
         }
         hook = partial(hook_command, paths, engine.name)
         telemetry = admitted["telemetry_url"], admitted["telemetry_secret"]
-        wiring = Wiring(paths.agent(name), hook, *telemetry)
-        if self._bridge:
-            attachment = self._start_bridge(self._bridge, wiring, own)
-        else:
-            attachment = engine.attach(site, wiring) if engine.attach else Attachment()
+        plugins, bridged = paths.shim.parent / "plugins", self._bridge is not None
+        wiring = Wiring(paths.agent(name), hook, *telemetry, plugins, admitted["goal"], bridged)
+        attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()
+        if engine.attach and (engine.prefers_bridge or not bridged):
+            attachment.add(engine.attach(site, wiring))
         for path, content in attachment.files.items():
             write_private(path, json.dumps(content, indent=2).encode())
         overrides = attachment.env | own
@@ -132,7 +155,9 @@ class Plan:
         attachment.flags += self._flags
         argv = with_attachment(self.command, engine, attachment)
         env = environment.overridden(site.env, overrides)
-        return Prepared(name, self.program, argv, env, site.cwd, admitted["remarks"])
+        return Prepared(
+            name, self.program, argv, env, site.cwd, self._remarks + admitted["remarks"]
+        )
 
     def _register(self) -> Any:
         options, upstream = self._options, urlsplit(self._upstream or "")
@@ -141,13 +166,13 @@ class Plan:
             "engine": self.engine.name,
             "cwd": str(self.site.cwd),
             "program": self.program if os.sep in self.command[0] else self.command[0],
-            "makes_tool_calls": self.engine.makes_tool_calls,
+            "can": msgspec.to_builtins(self.engine.abilities(self._bridge is not None)),
             "upstream": upstream.netloc.rpartition("@")[2] or None,
             **{
                 key: getattr(options, key)
                 for key in ("resume", "goal", "god", "deny", "usd", "tokens")
             },
-            "model": self._route.model if self._bridge else None,
+            "model": self._route.model if self._bridge else self.engine.model(self.site),
             "account": _account(self.engine, self.site),
             "has_key": any(map(self.site.env.get, self.engine.key_variables)),
         }
@@ -157,7 +182,8 @@ class Plan:
             wishes=wishes,
             pid=os.getpid(),
             engine_home=home and str(home),
-            interactive=os.isatty(0) and os.isatty(1) and self.engine.is_interactive(self.site),
+            has_terminal=(has_terminal := os.isatty(0) and os.isatty(1)),
+            interactive=has_terminal and self.engine.is_interactive(self.site),
         )
 
     def _start_bridge(self, bridge: Bridge, wiring: Wiring, own: dict[str, str]) -> Attachment:
@@ -206,7 +232,7 @@ def _engine(
 def _asked_for_flags(engine: Engine, options: Options, earlier: dict[str, Any]) -> list[str]:
     flags: list[str] = []
     if options.auto:
-        if not engine.auto_flags:
+        if engine.auto_flags is None:
             raise HiveError(f"{engine.name} has no flag that skips permissions. Leave out --auto.")
         flags += [] if set(engine.auto_flags) <= set(options.command) else engine.auto_flags
     if earlier:

@@ -41,6 +41,7 @@ class Kind(StrEnum):
     STATUS = "Status"
     COST = "CostSample"
     MODEL_REQUEST = "ModelRequest"  # a bridge asks whether to send one that is no new prompt
+    ANSWERED = "PermissionAnswered"
     BRIDGE_STARTED = "BridgeStarted"
 
 
@@ -98,6 +99,9 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     subagent: Label | None = None
     background: list[Label] | None = None  # subagents that outlast the turn
     transcript_path: FilePath | None = None
+    turn_id: Label | None = None
+    opens_dialog: bool = False  # the call is a question for the user
+    moves_gauge: bool | None = None
     tool_use_id: Label | None = None
     tool_results: list[tuple[str, Any]] | None = None  # a bridged request's: ids and outputs
     patience: Annotated[float, Meta(ge=0)] | None = None  # how long this call may be held
@@ -135,8 +139,21 @@ class Sample(Struct, kw_only=True):
         return self.input + self.cache_read + self.cache_creation
 
 
-class TurnFailed(Struct):
+class TurnEnded(Struct):
     time: float
+    reason: Literal["interrupted", "error"]
+
+
+class Answered(Struct):
+    """The CLI's own prompt."""
+
+    time: float
+
+
+class Gauge(Struct):
+    time: float
+    used: int | None = None
+    size: int | None = None
 
 
 class OnSubscription(Struct):
@@ -149,7 +166,18 @@ class QuotaReading(Struct):
 
 
 # What a transcript or telemetry can tell.
-Finding = Sample | TurnFailed | OnSubscription | QuotaReading
+Finding = Sample | Gauge | TurnEnded | Answered | OnSubscription | QuotaReading
+
+
+class Abilities(Struct, frozen=True, omit_defaults=True):
+    """Which controls an agent's link can honour."""
+
+    deny: bool = True
+    end_turn: bool = True
+    refuse_prompt: bool = True
+    steer_mid_turn: bool = True
+    goal: bool = True
+    greet: bool = True  # say so when it has started
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,7 +67,7 @@ def stand_down(home: str) -> None:
 
 
 def standing_gate(home: str, agent_id: str) -> dict[str, Any] | None:
-    """The daemon's last word on an agent: which `tools` are gated, and the `reply` to give."""
+    """The daemon's last word on an agent: which `tools` are gated, and the `replies` to give."""
     if not should_be_running(home):
         return None
     return _read(gate_path(home, agent_id)) or _read(gate_path(home, NEWCOMERS))

@@ -1,6 +1,7 @@
 """What the daemon and the bridge need to know about agents' processes."""
 
 import sys
+import time
 
 import psutil
 
@@ -35,5 +36,19 @@ def cli_behind(hook_parent: int, launched: int) -> int | None:
 def descends_from(pid: int, ancestor: int) -> bool:
     try:
         return any(parent.pid == ancestor for parent in psutil.Process(pid).parents())
+    except psutil.Error:
+        return False
+
+
+def started_a_tool(cli: int, after: float, recursive: bool = False) -> bool:
+    """Whether it has started a child since that time that has been running for a second now."""
+    try:
+        rounding = 0.0
+        if sys.platform == "linux":  # psutil knows the time of boot only to the second
+            rounding = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
+        starts = (
+            child.create_time() + rounding for child in psutil.Process(cli).children(recursive)
+        )
+        return any(after < start < time.time() - 1 for start in starts)
     except psutil.Error:
         return False

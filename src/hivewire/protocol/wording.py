@@ -9,6 +9,7 @@ AGENT_COLUMNS = ("NAME", "PROJECT", "STATE", "DOING", "CONTEXT", "COST")
 
 def agent_marks(agent: dict[str, Any]) -> list[str]:
     marks = {
+        "no events": agent["link_lost"],
         "halted": agent["halted"],
         "paused": agent["paused"],
         "over budget": agent["over_budget"],

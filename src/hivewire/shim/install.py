@@ -14,6 +14,8 @@ def install_shim(paths: HivePaths) -> None:
     package = files("hivewire")
     for module in _LIBRARY:
         write_private(paths.shim.parent / "hivewire" / module, (package / module).read_bytes())
+    for plugin in (package / "shim/plugins").iterdir():
+        write_private(paths.shim.parent / "plugins" / plugin.name, plugin.read_bytes())
     write_private(paths.shim, (package / "shim/hook.py").read_bytes())
 
 

@@ -11,7 +11,8 @@ from hivewire.protocol import offline, shrink
 Ask = Callable[[bytes, float], bytes]
 
 STATUS_PATIENCE = 1.0
-HOME = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))  # HOME/shim/hivewire/shim/rare.py
+# This file is HOME/shim/hivewire/shim/rare.py, but a global hook serves every hive from one copy.
+HOME = os.environ.get("HIVE_HOME") or os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
 
 
 def finish(
@@ -35,6 +36,8 @@ def finish(
         answer = b""
         while not answer and left() > 0.1 and offline.revive(HOME, left()):
             answer = ask(frame, left())
+    if event == "CostSample" and not answer.startswith(b"="):
+        _spool(frame)
     ours = answer[1:-1] if answer.startswith(b"=") else _standing_denial(payload, event)
     theirs = _users_status_line(payload) if status else b""
     return b"\n".join(part for part in (theirs, ours) if part)
@@ -53,14 +56,21 @@ def _parsed(payload: bytes) -> Any:
         return None
 
 
+def _spool(frame: bytes) -> None:
+    os.makedirs(folder := offline.spool_path(HOME), 0o700, exist_ok=True)
+    with open(draft := os.path.join(folder, os.urandom(12).hex()), "wb") as file:
+        file.write(frame.rstrip())
+    os.replace(draft, f"{draft}.json")
+
+
 def _standing_denial(payload: bytes, event: str) -> bytes:
     gate = offline.standing_gate(HOME, os.environ["AGENT_ID"])
-    if not gate or event not in gate["events"]:
+    if not gate or event not in gate["replies"]:
         return b""
     tool_name = _parsed(payload)
     for key in gate["tool_at"]:
         tool_name = tool_name.get(key) if isinstance(tool_name, dict) else None
-    return str(gate["reply"]).encode() if offline.might_catch(gate, tool_name) else b""
+    return str(gate["replies"][event]).encode() if offline.might_catch(gate, tool_name) else b""
 
 
 def _users_status_line(payload: bytes) -> bytes:

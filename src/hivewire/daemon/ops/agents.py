@@ -23,7 +23,12 @@ async def resumable(context: Context, name: str | None, cwd: str, engine: str | 
 
 @operation(writes=True, fresh=True)
 async def launch(
-    context: Context, wishes: launching.Wishes, pid: int, engine_home: str | None, interactive: bool
+    context: Context,
+    wishes: launching.Wishes,
+    pid: int,
+    engine_home: str | None,
+    has_terminal: bool,
+    interactive: bool,
 ) -> Row:
     hub, hive = context.hub, context.hive
     hub.reload_config()
@@ -35,7 +40,7 @@ async def launch(
 
     project = project_name(Path(wishes.cwd))
     name = wishes.name or launching.fresh_name(project, wishes.engine, taken)
-    process = Launch(secrets.token_hex(8), pid, birth, engine_home, interactive)
+    process = Launch(secrets.token_hex(8), pid, birth, engine_home, has_terminal, interactive)
     agent, remarks = launching.admit(hive, name, wishes, process, context.caller, context.now)
     agent.project = project
     in_dollars = any(limit.unit == "usd" for limit in budgets.limits_on(hive, agent, context.now))
@@ -46,6 +51,7 @@ async def launch(
         "agent_id": name,
         "launch": process.id,
         "remarks": remarks,
+        "goal": agent.goal,
         "telemetry_url": f"{hub.url}/otlp/{quote(name)}/v1/logs",
         "telemetry_secret": hub.secret,
     }

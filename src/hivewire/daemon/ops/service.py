@@ -12,7 +12,13 @@ from hivewire.protocol.errors import HiveError
 
 @operation()
 async def status(context: Context) -> Row:
-    return {"pid": os.getpid(), "url": context.hub.url, "version": __version__}
+    hub = context.hub
+    return {
+        "pid": os.getpid(),
+        "url": hub.url,
+        "version": __version__,
+        "store_failure": hub.store_failure,
+    }
 
 
 @operation()

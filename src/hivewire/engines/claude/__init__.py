@@ -9,6 +9,10 @@ ENGINE = Engine(
     title="Claude Code",
     programs=("claude", "claude.exe"),
     release=Release("npm", "@anthropic-ai/claude-code", "2.1.358"),
+    how="--settings hooks",
+    plain_commands="accept-program agents attach auth auto-mode config doctor gateway import"
+    " install login logout logs mcp plugin plugins purge respawn rm setup-token stop kill update"
+    " upgrade",
     check=attach.check,
     attach=attach.attach,
     bridge=upstream.BRIDGE,
@@ -19,7 +23,8 @@ ENGINE = Engine(
     key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *upstream.CLOUDS),
     translate=hooks.translate,
     reply=hooks.reply,
-    patience=hooks.patience,
+    hold_seconds=hooks.HOOK_TIMEOUT - 30,
+    answers_prompt=hooks.answers_prompt,
     context_events=(
         Kind.SESSION_START,
         Kind.PROMPT,
@@ -30,6 +35,6 @@ ENGINE = Engine(
     ),
     gate_events=(Kind.PRE_TOOL,),
     second_signal=hooks.session_state,
-    transcripts=Transcripts(usage.transcript_files, usage.read_transcript_line),
+    transcripts=Transcripts(usage.read_transcript_line, usage.subagent_files),
     read_log_record=usage.read_log_record,
 )

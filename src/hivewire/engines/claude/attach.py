@@ -4,20 +4,17 @@ from typing import Any
 
 from hivewire.engines.claude.hooks import EVENTS, HOOK_TIMEOUT
 from hivewire.engines.claude.settings import Setting, Settings
-from hivewire.engines.descriptor import Attachment, Site, Wiring
+from hivewire.engines.descriptor import BLIND, Attachment, Site, Wiring
+from hivewire.engines.payloads import hook_table
 from hivewire.protocol.errors import HiveError
 
-_FLAGS_WITHOUT_HOOKS = ("--bare", "--safe-mode")
 _VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
-_FLAGS_THAT_RUN_ELSEWHERE = ("--bg", "--background", "--cloud", "--desktop", "--tmux")
-_BLIND = "so hivewire could neither see nor stop this agent"
 
 
 def check(site: Site) -> None:
-    for flag in filter(site.has_flag, _FLAGS_WITHOUT_HOOKS):
-        raise HiveError(f"{flag} turns hooks off, {_BLIND}. Leave it out.")
-    for flag in filter(site.has_flag, _FLAGS_THAT_RUN_ELSEWHERE):
-        raise HiveError(f"{flag} runs the session in another process, {_BLIND}. Leave it out.")
+    site.refuse("turns hooks off", "--bare", "--safe-mode")
+    elsewhere = ("--bg", "--background", "--cloud", "--desktop", "--tmux")
+    site.refuse("runs the session in another process", *elsewhere)
     settings = Settings(site)
     environment = settings.environment()
     switches = {name: environment.get(name) for name in _VARIABLES_WITHOUT_HOOKS}
@@ -27,12 +24,12 @@ def check(site: Site) -> None:
             switches["allowManagedHooksOnly"] = Setting(layer["allowManagedHooksOnly"], origin)
     for name, switch in switches.items():
         if switch and switch.is_on:
-            raise HiveError(f"{name} in {switch.origin} turns hooks off, {_BLIND}. Remove it.")
+            raise HiveError(f"{name} in {switch.origin} turns hooks off, {BLIND}. Remove it.")
 
 
 def attach(site: Site, wiring: Wiring) -> Attachment:
     settings = Settings(site)
-    hooks = {event: [{"hooks": [_handler(wiring, event)]}] for event in EVENTS}
+    hooks = hook_table(EVENTS, wiring.hook, _timeout)
     if site.has_flag("--settings"):  # only the last one counts, and that must stay theirs
         plugin = wiring.folder / "plugin"
         attachment = Attachment(["--plugin-dir", str(plugin)])
@@ -52,9 +49,8 @@ def attach(site: Site, wiring: Wiring) -> Attachment:
     return attachment
 
 
-def _handler(wiring: Wiring, event: str) -> dict[str, Any]:
-    timeout = HOOK_TIMEOUT if event in ("PreToolUse", "PermissionRequest") else 10
-    return {"type": "command", "command": wiring.hook(event), "timeout": timeout}
+def _timeout(event: str) -> int:
+    return HOOK_TIMEOUT if event in ("PreToolUse", "PermissionRequest") else 10
 
 
 def _users_status_line(settings: Settings) -> dict[str, Any]:

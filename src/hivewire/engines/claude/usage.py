@@ -1,25 +1,23 @@
 """Claude Code's usage. Telemetry has every request and its cost; transcripts leave out titles
 and compaction, but are there when telemetry is not."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
+from hivewire.engines.payloads import sample, seconds
 from hivewire.protocol import jsonio
-from hivewire.protocol.events import Finding, OnSubscription, Sample, TurnFailed
+from hivewire.protocol.events import Finding, OnSubscription, TurnEnded
 
 
-def read_log_record(record: dict[str, Any]) -> Finding | None:
+def read_log_record(record: dict[str, Any]) -> list[Finding]:
     if record.get("event.name") != "api_request":
-        return None
+        return []
     own_id = (
         f"{record.get('session.id')}/{record['event.timestamp']}/{record.get('event.sequence')}"
     )
     asked_by = str(record.get("query_source"))
-    return _sample(
-        time=_seconds(record["event.timestamp"]),
+    found = sample(
+        time=seconds(record["event.timestamp"]),
         sample_id=record.get("request_id") or own_id,
         source=None if record.get("request_id") else "telemetry",
         session_id=record.get("session.id"),
@@ -33,26 +31,27 @@ def read_log_record(record: dict[str, Any]) -> Finding | None:
         moves_gauge=asked_by.startswith(("repl_main_thread", "sdk")) and "agent_id" not in record,
         context_size=record.get("context_window_size"),
     )
+    return [found]
 
 
-def transcript_files(transcript: Path) -> list[Path]:
-    return [transcript, *(transcript.with_suffix("") / "subagents").rglob("*.jsonl")]
+def subagent_files(transcript: Path) -> list[Path]:
+    return list((transcript.with_suffix("") / "subagents").rglob("*.jsonl"))
 
 
-def read_transcript_line(line: bytes) -> Finding | None:
+def read_transcript_line(line: bytes) -> list[Finding]:
     if b'"usage"' not in line and b'"api-request-route"' not in line:
-        return None
+        return []
     row = jsonio.loads(line)
     if row.get("type") == "api-request-route":
-        return OnSubscription() if row.get("credential") == "login" else None
+        return [OnSubscription()] if row.get("credential") == "login" else []
     if row.get("type") != "assistant":
-        return None
-    time, message = _seconds(row["timestamp"]), row["message"]
+        return []
+    time, message = seconds(row["timestamp"]), row["message"]
     if message.get("model") == "<synthetic>":  # written by the CLI, not by a model
         failed = row.get("isApiErrorMessage") and not row.get("isSidechain")
-        return TurnFailed(time) if failed else None
+        return [TurnEnded(time, "error")] if failed else []
     usage = message["usage"]
-    return _sample(
+    found = sample(
         time=time,
         sample_id=row.get("requestId") or message["id"],
         source=None if row.get("requestId") else "transcript",
@@ -65,12 +64,4 @@ def read_transcript_line(line: bytes) -> Finding | None:
         cache_creation_1h=(usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),
         moves_gauge=not row.get("isSidechain"),
     )
-
-
-def _sample(**fields: Any) -> Sample:
-    known = {name: value for name, value in fields.items() if value is not None}
-    return msgspec.convert(known, Sample, strict=False)  # OTLP may spell numbers as strings
-
-
-def _seconds(timestamp: str) -> float:
-    return datetime.fromisoformat(timestamp).timestamp()
+    return [found]

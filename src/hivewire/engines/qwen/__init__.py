@@ -1,8 +1,10 @@
-"""Qwen Code, through the bridge."""
+"""Qwen Code, through the bridge where it can be, and else through its hooks."""
 
-from hivewire.engines.descriptor import Bridge, Engine, Release, session_id_flag
+from hivewire.engines.descriptor import Bridge, Engine, Release, Transcripts, session_id_flag
+from hivewire.engines.qwen import hooks
 from hivewire.engines.qwen.upstream import locate
 from hivewire.protocol.bridging import Sign, Traits
+from hivewire.protocol.events import Kind
 
 ENGINE = Engine(
     name="qwen",
@@ -11,7 +13,20 @@ ENGINE = Engine(
     release=Release("npm", "@qwen-code/qwen-code", "0.24.4"),
     auto_flags=("--yolo",),
     resume_flags=lambda session_id: ["--resume", session_id],
+    how="the bridge, and hooks",
+    plain_commands="auth board channel extensions hooks mcp sandbox serve sessions update",
+    check=hooks.check,
+    check_reach=hooks.check_reach,
+    attach=hooks.attach,
+    translate=hooks.translate,
+    subagent=hooks.subagent,
+    reply=hooks.reply,
+    context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
+    stop_events=(Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
+    gate_events=(Kind.PRE_TOOL,),
+    transcripts=Transcripts(hooks.read_line),
     bridge=Bridge(
+        beside_hooks=True,
         api="openai",
         base_url_env="OPENAI_BASE_URL",
         locate=locate,

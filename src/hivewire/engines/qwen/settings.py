@@ -45,13 +45,13 @@ class Settings:
             value, lambda _, text: _REFERENCE.sub(lambda m: self.env.get(m[1] or m[2], m[0]), text)
         )
 
-    def by_reference(self, content: dict[str, Any], env: dict[str, str]) -> Any:
+    def by_reference(self, content: dict[str, Any], env: dict[str, str], label: str) -> Any:
         """Settings safe to write down: their texts move into `env`, as any may be a key."""
 
         def refer(key: str, text: str) -> str:
             if key in _NEVER_SECRET or "$" in text[:1]:
                 return text
-            env[name := f"HIVE_QWEN_{len(env)}"] = self.resolved(text)
+            env[name := f"HIVE_QWEN_{label}_{len(env)}"] = self.resolved(text)
             return f"${{{name}}}"
 
         return _map_strings(content, refer)

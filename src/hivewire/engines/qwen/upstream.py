@@ -41,7 +41,7 @@ def _choose(site: Site, settings: Settings) -> _Choice:
     auth = site.value("--auth-type") or settings.get("security", "auth", "selectedType")
     auth = auth or ("qwen-oauth" if env.get("QWEN_OAUTH") else next(by_key, "openai"))
     if auth not in _APIS:
-        raise HiveError(f"the bridge cannot front Qwen Code's {auth} sign-in.")
+        raise HiveError(f"the bridge cannot front its {auth} sign-in.")
     api = _APIS[auth]
     in_env = (env[name] for name in _MODEL_VARIABLES[api] if env.get(name))
     model = site.value("--model", "-m") or settings.get("model", "name") or next(in_env, None)
@@ -91,6 +91,6 @@ def _point(settings: Settings, choice: _Choice, url: str, wiring: Wiring) -> Att
     if settings.get("model", "baseUrl") == choice.url:
         content["model"] = (content.get("model") or {}) | {"baseUrl": url}
     path = wiring.folder / "system-settings.json"
-    attachment.files[path] = settings.by_reference(content, attachment.env)
+    attachment.files[path] = settings.by_reference(content, attachment.env, "SYSTEM")
     attachment.env |= {SYSTEM_VARIABLE: str(path), DEFAULTS_VARIABLE: str(settings.defaults_path)}
     return attachment

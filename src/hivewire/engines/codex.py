@@ -1,0 +1,168 @@
+"""OpenAI's Codex CLI: hooks by `-c`, each trusted by its own hash; usage from its rollout."""
+
+import hashlib
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from hivewire.engines import files, payloads
+from hivewire.engines.descriptor import (
+    BLIND,
+    Attachment,
+    Engine,
+    Release,
+    Site,
+    Transcripts,
+    Wiring,
+)
+from hivewire.protocol import jsonio
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import (
+    Decision,
+    Event,
+    Finding,
+    Gauge,
+    Kind,
+    QuotaReading,
+    QuotaWindow,
+    RateLimits,
+    TurnEnded,
+)
+
+_TIMEOUTS = {
+    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "PermissionRequest"), 10),
+    **dict.fromkeys(("Stop", "SubagentStart", "SubagentStop"), 10),
+    **dict.fromkeys(("Interrupt", "SessionEnd"), 3),  # the most that Codex allows these
+    "PreToolUse": 600,
+}
+
+
+def _home(site: Site) -> Path:
+    return site.cwd / (site.env.get("CODEX_HOME") or site.home / ".codex")
+
+
+def _config(site: Site) -> dict[str, Any]:
+    try:
+        return tomllib.loads(files.read_text(_home(site) / "config.toml"))
+    except tomllib.TOMLDecodeError:
+        return {}  # Codex will say so itself
+
+
+def _check(site: Site) -> None:
+    site.refuse("runs the session elsewhere", "--remote", "--cloud")
+    overrides = [value.replace(" ", "") for value in site.values("-c", "--config")]
+    if any(re.match(r"hooks[.=]", value) for value in overrides):
+        raise HiveError(f"-c hooks… would replace our hooks, {BLIND}. Put yours in hooks.json.")
+    features = files.dig(_config(site), "features") or {}
+    off = False in (features.get("hooks"), features.get("codex_hooks"))
+    off &= "hooks" not in site.values("--enable")
+    if off or "hooks" in site.values("--disable") or "features.hooks=false" in overrides:
+        raise HiveError(f"Codex's hooks feature is turned off, {BLIND}. Turn it on.")
+
+
+def _attach(site: Site, wiring: Wiring) -> Attachment:
+    flags, trusted = [], []
+    for event, timeout in _TIMEOUTS.items():
+        command = wiring.hook(event)
+        handler = f'{{type="command",command={_json(command)},timeout={timeout}}}'
+        flags += ["-c", f"hooks.{event}=[{{hooks=[{handler}]}}]"]
+        # Codex skips a hook unless it finds this digest of it under this key.
+        label = re.sub(r"(?<=.)([A-Z])", r"_\1", event).lower()
+        handlers = [{"async": False, "command": command, "timeout": timeout, "type": "command"}]
+        digest = hashlib.sha256(
+            _json({"event_name": label, "hooks": handlers}).encode()
+        ).hexdigest()
+        trusted.append(
+            f'"/<session-flags>/config.toml:{label}:0:0"={{trusted_hash="sha256:{digest}"}}'
+        )
+    return Attachment([*flags, "-c", f"hooks.state={{{','.join(trusted)}}}"])
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _translate(name: str, payload: dict[str, Any]) -> Event:
+    if name == "Interrupt":
+        return payloads.common_event(Kind.STOP, payload, stop_reason="interrupted")
+    return payloads.common_event(name, payload)
+
+
+def _reply(name: str, decision: Decision) -> str:
+    if name in (Kind.PROMPT, Kind.STOP):
+        return payloads.blocking_text(name, decision)
+    if name == Kind.PRE_TOOL:  # beside `continue`, the deny would be thrown away
+        return payloads.flat_text(name, Decision(deny=decision.deny))
+    return payloads.flat_text(name, Decision(context=decision.context))
+
+
+def _read_line(line: bytes) -> list[Finding]:
+    if not re.search(rb'"(token_usage_record|token_count|task_complete|turn_aborted)"', line[:200]):
+        return []
+    row = jsonio.loads(line)
+    time, body = payloads.seconds(row["timestamp"]), row["payload"]
+    match body.get("type", row["type"]):
+        case "token_usage_record":
+            usage = body["usage"]
+            read, written = usage.get("cached_input_tokens"), usage.get("cache_write_input_tokens")
+            sample = payloads.sample(
+                time=time,
+                sample_id=body["response_id"],
+                session_id=body.get("session_id"),
+                model=body.get("model"),
+                input=payloads.uncached(usage["input_tokens"], read, written),
+                output=usage.get("output_tokens"),
+                cache_read=read,
+                cache_creation=written,
+                moves_gauge=True,
+            )
+            return [sample]
+        case "token_count":
+            size = files.dig(body, "info", "model_context_window")
+            return [Gauge(time, size=size and int(size)), *_quota(time, body.get("rate_limits"))]
+        case "turn_aborted":
+            return [TurnEnded(time, "interrupted")]
+        case "task_complete" if body.get("error"):  # an API error fires no hook
+            return [TurnEnded(time, "error")]
+    return []
+
+
+def _quota(time: float, limits: Any) -> list[Finding]:
+    """Either window can be the primary one. Limits under another id are for single models."""
+    windows = {}
+    if files.dig(limits, "limit_id") in (None, "codex"):
+        for window in filter(None, (files.dig(limits, key) for key in ("primary", "secondary"))):
+            name = {5: "five_hour", 168: "seven_day"}.get(
+                round((window.get("window_minutes") or 0) / 60)
+            )
+            if name:
+                windows[name] = QuotaWindow(float(window["used_percent"]), window.get("resets_at"))
+    return [QuotaReading(time, RateLimits(**windows))] if windows else []
+
+
+ENGINE = Engine(
+    name="codex",
+    title="Codex",
+    programs=("codex",),
+    release=Release("npm", "@openai/codex", "0.177.4"),
+    how="-c hooks",
+    plain_commands="agents login logout mcp plugin app-server remote-control completion"
+    " update doctor sandbox debug queue archive delete unarchive exec-server features help apply",
+    session_commands=("exec", "e"),
+    check=_check,
+    attach=_attach,
+    auto_flags=("--dangerously-bypass-approvals-and-sandbox",),
+    resume_flags=lambda session_id: ["resume", session_id],
+    state_folder=_home,
+    key_variables=("CODEX_API_KEY",),
+    model=lambda site: site.value("-m", "--model") or _config(site).get("model"),
+    greets=False,
+    translate=_translate,
+    reply=_reply,
+    context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL, Kind.STOP),
+    stop_events=(Kind.PROMPT, Kind.STOP),
+    hold_seconds=570,
+    transcripts=Transcripts(_read_line),
+)

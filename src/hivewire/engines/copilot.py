@@ -1,0 +1,145 @@
+"""GitHub Copilot CLI: hooks from a plugin folder; usage and endings from its session's events."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from hivewire.engines import files, payloads
+from hivewire.engines.descriptor import (
+    BLIND,
+    Attachment,
+    Engine,
+    Release,
+    Site,
+    Transcripts,
+    Wiring,
+)
+from hivewire.protocol import jsonio
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import Answered, Decision, Event, Finding, Kind, TurnEnded
+
+_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Notification"),
+    *("PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop", "SessionEnd"),
+)
+
+
+def _home(site: Site) -> Path:
+    return site.cwd / (site.env.get("COPILOT_HOME") or site.home / ".copilot")
+
+
+def _check(site: Site) -> None:
+    site.refuse("runs the session elsewhere", "--connect")
+    own = [_home(site) / name for name in ("config.json", "settings.json")]
+    for path in [*own, *(site.cwd / ".github/copilot").glob("settings*.json")]:
+        if files.read_json(path).get("disableAllHooks"):
+            raise HiveError(f"disableAllHooks in {path} turns hooks off, {BLIND}. Remove it.")
+
+
+def _attach(site: Site, wiring: Wiring) -> Attachment:
+    plugin = wiring.folder / "plugin"
+    hooks = {
+        event: [{"type": "command", "bash": wiring.hook(event), "timeoutSec": 600}]
+        for event in _EVENTS
+    }
+    written = {"plugin.json": {"name": "hivewire"}, "hooks.json": {"version": 1, "hooks": hooks}}
+    return Attachment(
+        ["--plugin-dir", str(plugin)], files={plugin / n: c for n, c in written.items()}
+    )
+
+
+def _translate(name: str, payload: dict[str, Any]) -> Event:
+    # A subagent has a session id of its own, and some events spell the key another way.
+    session_id = (
+        payload.get("parent_agent_id") or payload.get("session_id") or payload.get("sessionId")
+    )
+    result = files.dig(payload, "tool_result", "text_result_for_llm") or payload.get("error")
+    tool_input = payload.get("tool_input")
+    more = {
+        "session_id": session_id,
+        "tool_response": re.sub(r"<shellId: \d+", "", result)
+        if isinstance(result, str)
+        else result,
+        "tool_input": {"input": tool_input} if isinstance(tool_input, str) else tool_input,
+        "transcript_path": None,
+    }
+    if name == "PermissionRequest":  # it fires with no dialog too, and is only our chance to halt
+        return payloads.common_event(Kind.BATCH_DONE, payload, **more)
+    if name == "SessionEnd" and payload.get("reason") == "error":
+        name = Kind.STOP_FAILED
+    return payloads.common_event(name, payload, **more)
+
+
+def _reply(name: str, decision: Decision) -> str:
+    reply: dict[str, Any] = {}
+    if name == "PermissionRequest" and (refusal := decision.stop or decision.deny):
+        reply = {"behavior": "deny", "message": refusal, "interrupt": True}
+    elif decision.deny:
+        # Only a permission request can end the turn, and "ask" raises one.
+        verdict = "ask" if decision.stop else "deny"
+        reply = {"permissionDecision": verdict, "permissionDecisionReason": decision.deny}
+    elif reason := {"UserPromptSubmit": decision.stop, "Stop": decision.context}.get(name):
+        reply = {"decision": "block", "reason": reason}
+    elif decision.context:
+        reply = {"additionalContext": decision.context}
+    return payloads.as_text(reply)
+
+
+def _read_line(line: bytes) -> list[Finding]:
+    if not re.search(
+        rb'"(session\.usage_record|session\.error|abort|permission\.completed)"', line
+    ):
+        return []
+    row = jsonio.loads(line)
+    time, in_subagent = payloads.seconds(row["timestamp"]), bool(row.get("agentId"))
+    match row["type"]:
+        case "session.usage_record":
+            usage = row["data"]["usage"]
+            read, written = usage.get("cacheReadTokens"), usage.get("cacheWriteTokens")
+            sample = payloads.sample(
+                time=time,
+                sample_id=row["id"],
+                model=usage.get("model"),
+                input=payloads.uncached(usage["inputTokens"], read, written),
+                output=usage.get("outputTokens"),
+                cache_read=read,
+                cache_creation=written,
+                moves_gauge=not in_subagent
+                and usage.get("interactionType") in (None, "conversation-agent"),
+                context_size=usage.get("maxPromptTokens"),
+            )
+            return [sample]
+        case "permission.completed":
+            return [Answered(time)]
+        case "session.error" | "abort" if not in_subagent:
+            return [TurnEnded(time, "interrupted" if row["type"] == "abort" else "error")]
+    return []
+
+
+ENGINE = Engine(
+    name="copilot",
+    title="GitHub Copilot CLI",
+    programs=("copilot",),
+    release=Release("npm", "@github/copilot", "1.0.102"),
+    how="--plugin-dir hooks",
+    plain_commands="app login help init config update version workflow sessions memories plugin mcp"
+    " skill instruction lsp sandbox completion",
+    check=_check,
+    attach=_attach,
+    auto_flags=("--yolo",),
+    resume_flags=lambda session_id: [f"--resume={session_id}"],
+    state_folder=_home,
+    greets=False,
+    translate=_translate,
+    reply=_reply,
+    context_events=(Kind.PROMPT, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.STOP),
+    stop_events=(Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
+    gate_events=(Kind.PRE_TOOL,),
+    blocked_events=(Kind.PERMISSION,),
+    hold_seconds=570,
+    transcripts=Transcripts(
+        _read_line,
+        locate=lambda home, cwd, session_id: home / "session-state" / session_id / "events.jsonl",
+        shrinks_on_interrupt=True,
+    ),
+)

@@ -1,0 +1,143 @@
+"""Gemini CLI. Its hooks come from an extension of ours: unlike hooks in its settings, those run
+in folders that the user has not trusted, and no file of theirs has to be rewritten."""
+
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from hivewire.engines import files, payloads
+from hivewire.engines.descriptor import (
+    BLIND,
+    Attachment,
+    Engine,
+    GlobalHook,
+    Release,
+    Site,
+    Situation,
+    Transcripts,
+)
+from hivewire.protocol import jsonio
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import Decision, Event, Finding, Kind, TurnEnded
+
+_KINDS = {
+    "SessionStart": Kind.SESSION_START,
+    "BeforeAgent": Kind.PROMPT,
+    "BeforeTool": Kind.PRE_TOOL,
+    "AfterTool": Kind.POST_TOOL,
+    "AfterAgent": Kind.STOP,
+    "Notification": Kind.NOTIFICATION,
+    "SessionEnd": Kind.SESSION_END,
+}
+
+
+def _home(site: Site) -> Path:
+    return Path(site.env.get("GEMINI_CLI_HOME") or site.home) / ".gemini"
+
+
+def _global_hooks(site: Site, hook: Callable[[str], str]) -> list[GlobalHook]:
+    files.read_json(_home(site) / "settings.json")  # with broken settings it would not start
+    folder = _home(site) / "extensions/hivewire"
+    hooks = payloads.hook_table(
+        _KINDS, hook, lambda event: 600_000 if event == "BeforeTool" else 10_000
+    )
+    return [
+        GlobalHook(folder / "hooks/hooks.json", {"hooks": hooks}),
+        GlobalHook(folder / "gemini-extension.json", {"name": "hivewire", "version": "1.0.0"}),
+    ]
+
+
+def _check(site: Site) -> None:
+    folders = (_home(site), site.cwd / ".gemini", Path("/etc/gemini-cli"))
+    layers = [files.read_json(folder / "settings.json") for folder in folders]
+    sandbox = site.env.get("GEMINI_SANDBOX") or files.last_set(layers, "tools", "sandbox")
+    if site.has_flag("-s", "--sandbox") or str(sandbox).lower() not in ("none", "false", "0"):
+        raise HiveError(f"its sandbox cuts hooks off from the hive, {BLIND}. Turn it off.")
+    for keys in (("hooksConfig", "enabled"), ("admin", "extensions", "enabled")):
+        if files.last_set(layers, *keys) is False:
+            raise HiveError(f"{'.'.join(keys)} is false in its settings, {BLIND}. Remove that.")
+    if site.env.get("GITHUB_SHA") or site.env.get("SURFACE") == "Github":
+        raise HiveError(f"with GITHUB_SHA set it empties its hooks' environment, {BLIND}.")
+    if site.has_flag("-e", "--extensions") and "hivewire" not in " ".join(site.options):
+        raise HiveError(f"--extensions leaves ours out, {BLIND}. Add: -e hivewire")
+    enablement = files.read_json(_home(site) / "extensions/extension-enablement.json")
+    rules = files.dig(enablement, "hivewire", "overrides") or []
+    here = [rule for rule in rules if fnmatchcase(f"{site.cwd}/", rule.lstrip("!"))]
+    if here and here[-1].startswith("!"):
+        raise HiveError(
+            f"our extension is disabled, {BLIND}. Run: gemini extensions enable hivewire"
+        )
+
+
+def _translate(name: str, payload: dict[str, Any]) -> Event:
+    result = payloads.table(payload.get("tool_response"))
+    kind = Kind.TOOL_FAILED if result.get("error") else _KINDS.get(name, name)
+    asks = payload.get("notification_type") == "ToolPermission"
+    more = {"notification_type": "permission_prompt"} if asks else {}
+    return payloads.common_event(kind, payload, tool_response=result.get("llmContent"), **more)
+
+
+def _subagent(event: Event, situation: Situation) -> str | None:
+    """A subagent's events are unmarked, but come inside the call that started it."""
+    inside = "invoke_agent" in situation.open_calls and event.tool_name != "invoke_agent"
+    return "subagent" if inside and event.tool_name else None
+
+
+def _reply(name: str, decision: Decision) -> str:
+    reply: dict[str, Any] = {}
+    if refusal := decision.deny or (name == "AfterAgent" and decision.context):
+        reply |= {"decision": "deny", "reason": refusal}
+    elif decision.context:
+        reply["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": decision.context}
+    if decision.stop:
+        reply |= {"continue": False, "stopReason": decision.stop}
+    return payloads.as_text(reply)
+
+
+def _subagent_files(transcript: Path) -> Iterator[Path]:
+    """They are in a folder named after the session, whose first characters end this file's name."""
+    return transcript.parent.glob(f"{transcript.stem[-8:]}*/*.jsonl")
+
+
+def _read_line(line: bytes) -> list[Finding]:
+    row = jsonio.loads(line) if line.startswith(b'{"id"') else {}
+    if row.get("type") == "error" and "API Error" in str(row["content"]):
+        return [TurnEnded(payloads.seconds(row["timestamp"]), "error")]
+    if row.get("type") == "info" and row["content"] == "Request cancelled.":
+        return [TurnEnded(payloads.seconds(row["timestamp"]), "interrupted")]
+    if not (tokens := row.get("tokens")):
+        return []
+    sample = payloads.sample(
+        time=payloads.seconds(row["timestamp"]),
+        sample_id=row["id"],  # a message is written up to three times
+        model=row.get("model"),
+        input=payloads.uncached(tokens["input"] + (tokens.get("tool") or 0), tokens.get("cached")),
+        output=tokens["output"] + (tokens.get("thoughts") or 0),
+        cache_read=tokens.get("cached"),
+        moves_gauge=True,
+    )
+    return [sample]
+
+
+ENGINE = Engine(
+    name="gemini",
+    title="Gemini CLI",
+    programs=("gemini",),
+    release=Release("npm", "@google/gemini-cli", "0.72.0"),
+    how="installed once",
+    plain_commands="mcp extensions extension skills hooks gemma models"
+    " --list-sessions --list-models",
+    check=_check,
+    attach=lambda site, wiring: Attachment(),
+    global_hooks=_global_hooks,
+    auto_flags=("--yolo",),
+    resume_flags=lambda session_id: ["--resume", session_id],
+    translate=_translate,
+    subagent=_subagent,
+    reply=_reply,
+    context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.STOP),
+    gate_events=("BeforeTool",),
+    hold_seconds=570,
+    transcripts=Transcripts(_read_line, subagent_files=_subagent_files),
+)

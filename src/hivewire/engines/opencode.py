@@ -1,0 +1,98 @@
+"""OpenCode, through a plugin of ours that hands its hooks to the shim."""
+
+import json
+from typing import Any
+
+from hivewire.engines import files, payloads
+from hivewire.engines.descriptor import (
+    BLIND,
+    Attachment,
+    Engine,
+    Release,
+    Site,
+    Wiring,
+    own_session,
+)
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import Event, Kind
+from hivewire.protocol.frames import to_event
+
+_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_KINDS = {
+    "init": Kind.SESSION_START,
+    "chat.message": Kind.PROMPT,
+    "tool.execute.before": Kind.PRE_TOOL,
+    "tool.execute.after": Kind.POST_TOOL,
+    "tool.error": Kind.TOOL_FAILED,
+    "permission.asked": Kind.PERMISSION,
+    "question.asked": Kind.PERMISSION,
+    "permission.replied": Kind.ANSWERED,
+    "session.idle": Kind.STOP,
+    "CostSample": Kind.COST,
+}
+
+
+def _check(site: Site) -> None:
+    site.refuse("turns plugins off", "--pure")
+    site.refuse("runs the session elsewhere", "--attach")
+    if site.args[:1] == ["attach"] or site.env.get("OPENCODE_PURE", "0").lower() in ("1", "true"):
+        raise HiveError(f"our plugin would not be loaded, {BLIND}.")
+    files.parse_json(site.env.get(_CONFIG, ""), _CONFIG)
+
+
+def _attach(site: Site, wiring: Wiring) -> Attachment:
+    config = files.parse_json(site.env.get(_CONFIG, ""), _CONFIG)
+    config["plugin"] = [*config.get("plugin", []), (wiring.plugins / "opencode.mjs").as_uri()]
+    return Attachment(env={_CONFIG: json.dumps(config), **wiring.for_plugin(_KINDS)})
+
+
+def _translate(name: str, payload: dict[str, Any]) -> Event:
+    fields = {
+        "hook_event_name": _KINDS.get(name, name),
+        "session_id": payload.get("sessionID"),
+        "tool_name": payload.get("permission") or payload.get("tool"),
+        "tool_input": payload.get("args") or payload.get("metadata"),
+        "tool_response": payload.get("output"),
+        "model": payload.get("model"),
+    }
+    if name == "question.asked":
+        fields["tool_name"] = "question"
+    if error := payload.get("error"):
+        aborted = files.dig(error, "name") in ("MessageAbortedError", "rejected")
+        fields["stop_reason"] = "interrupted" if aborted else "error"
+    if tokens := payload.get("tokens"):
+        fields |= {
+            "sample_id": payload.get("id"),
+            "input": tokens.get("input"),
+            "output": tokens.get("output", 0) + tokens.get("reasoning", 0),
+            "cache_read": files.dig(tokens, "cache", "read"),
+            "cache_creation": files.dig(tokens, "cache", "write"),
+            "usd": payload.get("cost"),
+            "context_window": {"context_window_size": payload.get("window") or None},
+            "moves_gauge": True,
+        }
+    return to_event(fields)
+
+
+ENGINE = Engine(
+    name="opencode",
+    title="OpenCode",
+    programs=("opencode",),
+    release=Release("npm", "opencode-ai", "1.19.5"),
+    how="a plugin",
+    plain_commands="completion mcp attach debug providers auth agent upgrade uninstall models stats"
+    " export import github session plugin db serve web acp",
+    session_commands=("run",),
+    check=_check,
+    attach=_attach,
+    auto_flags=("--auto",),
+    resume_flags=lambda session_id: ["--session", session_id],
+    translate=_translate,
+    subagent=own_session,
+    reply=payloads.plugin_text,
+    context_events=(Kind.PROMPT, Kind.POST_TOOL),
+    gate_events=("tool.execute.before",),
+    tool_name_at=("tool",),
+    hold_seconds=570,
+    hooks_carry_usage=True,
+)

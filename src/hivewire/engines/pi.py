@@ -1,0 +1,67 @@
+"""pi, through an extension of ours that hands its events to the shim."""
+
+from typing import Any
+
+from hivewire.engines import files, payloads
+from hivewire.engines.descriptor import Attachment, Engine, Release, Site, Wiring
+from hivewire.protocol.events import Event, Kind
+from hivewire.protocol.frames import to_event
+
+_KINDS = {
+    "session_start": Kind.SESSION_START,
+    "input": Kind.PROMPT,
+    "tool_call": Kind.PRE_TOOL,
+    "tool_result": Kind.POST_TOOL,
+    "turn_end": Kind.BATCH_DONE,
+    "agent_end": Kind.STOP,
+    "CostSample": Kind.COST,
+}
+_ENDINGS = {"aborted": "interrupted", "error": "error"}
+
+
+def _attach(site: Site, wiring: Wiring) -> Attachment:
+    return Attachment(["-e", str(wiring.plugins / "pi.mjs")], wiring.for_plugin(_KINDS))
+
+
+def _translate(name: str, payload: dict[str, Any]) -> Event:
+    fields = {
+        "hook_event_name": Kind.TOOL_FAILED if payload.get("isError") else _KINDS.get(name, name),
+        "session_id": payload.get("sessionId"),
+        "tool_name": payload.get("toolName"),
+        "tool_input": payload.get("input"),
+        "tool_response": payload.get("content"),
+        "model": payload.get("model"),
+        "stop_reason": _ENDINGS.get(str(payload.get("stopReason"))),
+        "context_window": {"context_window_size": payload.get("window")},
+    }
+    if usage := payload.get("usage"):
+        fields |= {
+            "sample_id": f"{payload.get('responseId')} {payload.get('timestamp')}",
+            "input": usage.get("input"),
+            "output": usage.get("output"),
+            "cache_read": usage.get("cacheRead"),
+            "cache_creation": usage.get("cacheWrite"),
+            "usd": files.dig(usage, "cost", "total"),
+            "moves_gauge": True,
+        }
+    return to_event(fields)
+
+
+ENGINE = Engine(
+    name="pi",
+    title="pi",
+    programs=("pi",),
+    release=Release("npm", "@mariozechner/pi-coding-agent", "0.73.1"),
+    how="an extension",
+    plain_commands="install remove uninstall update list config --list-models --export",
+    attach=_attach,
+    auto_flags=(),  # it never asks
+    resume_flags=lambda session_id: ["--session", session_id],
+    translate=_translate,
+    reply=payloads.plugin_text,
+    context_events=(Kind.PROMPT, Kind.BATCH_DONE),
+    gate_events=("tool_call",),
+    tool_name_at=("toolName",),
+    hold_seconds=570,
+    hooks_carry_usage=True,
+)

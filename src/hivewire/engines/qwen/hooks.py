@@ -1,0 +1,91 @@
+"""Qwen Code's own hooks and transcript. Behind the bridge they add what traffic cannot show; with
+no upstream that the bridge can front, they do the whole job."""
+
+from typing import Any
+
+from hivewire.engines import files, payloads
+from hivewire.engines.descriptor import BLIND, Attachment, Site, Situation, Wiring
+from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, Settings
+from hivewire.protocol import jsonio
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import Decision, Event, Finding, Gauge, Kind, TurnEnded
+
+_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
+    *("PermissionRequest", "Notification", "Stop", "StopFailure", "SubagentStop", "SessionEnd"),
+)
+_BESIDE_THE_BRIDGE = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "Notification",
+)
+
+
+def check(site: Site) -> None:
+    site.refuse("turns hooks off", "--bare", "--safe-mode")
+    if Settings(site).get("disableAllHooks"):
+        raise HiveError(f"disableAllHooks in its settings turns hooks off, {BLIND}. Remove it.")
+
+
+def check_reach(site: Site) -> None:
+    sandbox = site.env.get("QWEN_SANDBOX") or Settings(site).get("tools", "sandbox")
+    if site.has_flag("-s", "--sandbox") or str(sandbox).lower() not in ("none", "false", "0"):
+        raise HiveError(f"its sandbox cuts it off from the hive, {BLIND}. Turn it off.")
+
+
+def attach(site: Site, wiring: Wiring) -> Attachment:
+    """As system defaults, which hooks from other settings add to."""
+    settings, attachment = Settings(site), Attachment()
+    content = settings.by_reference(settings.defaults, attachment.env, "DEFAULT")
+    events = _BESIDE_THE_BRIDGE if wiring.bridged else _EVENTS
+    for event, groups in payloads.hook_table(events, wiring.hook, lambda event: 58).items():
+        content.setdefault("hooks", {}).setdefault(event, []).extend(groups)
+    attachment.files[path := wiring.folder / "system-defaults.json"] = content
+    attachment.env[DEFAULTS_VARIABLE] = str(path)
+    return attachment
+
+
+def translate(name: str, payload: dict[str, Any]) -> Event:
+    if name == Kind.PROMPT and not payload.get("submitted_prompt") and not payload.get("prompt"):
+        name = Kind.BATCH_DONE  # it fires after every batch of tools too
+    result = files.dig(payload, "tool_response", "llmContent") or payload.get("error")
+    background = payloads.running_subagents(payload)
+    return payloads.common_event(name, payload, tool_response=result, background=background)
+
+
+def subagent(event: Event, situation: Situation) -> str | None:
+    """The memory agent uses tools after the turn's end, with no mark."""
+    return "memory" if event.tool_name and situation.idle else None
+
+
+def reply(name: str, decision: Decision) -> str:
+    if name in (Kind.PROMPT, Kind.STOP):
+        return payloads.blocking_text(name, decision)
+    # On a tool event, `continue` would only replace the result.
+    return payloads.flat_text(name, Decision(deny=decision.deny, context=decision.context))
+
+
+def read_line(line: bytes) -> list[Finding]:
+    if not any(word in line for word in (b"api_response", b"usageMetadata", b'"cancelled"')):
+        return []
+    row = jsonio.loads(line)
+    time, reported = payloads.seconds(row["timestamp"]), files.dig(row, "systemPayload", "uiEvent")
+    if files.dig(row, "toolCallResult", "status") == "cancelled":
+        return [TurnEnded(time, "interrupted")]
+    if used := files.dig(row, "usageMetadata", "promptTokenCount"):
+        return [Gauge(time, int(used), row.get("contextWindowSize"))]
+    if files.dig(reported, "event.name") != "qwen-code.api_response":
+        return []
+    total, cached = reported["input_token_count"], reported.get("cached_content_token_count")
+    sample = payloads.sample(
+        time=time,
+        sample_id=row["uuid"],
+        model=reported.get("model"),
+        input=payloads.uncached(total, cached),
+        # Thoughts are inside the output for some providers and beside it for others.
+        output=max(reported["output_token_count"], reported.get("total_token_count", 0) - total),
+        cache_read=cached,
+    )
+    return [sample]

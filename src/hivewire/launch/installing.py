@@ -1,0 +1,36 @@
+"""The global hooks of CLIs that have no sound way to take hooks for one launch."""
+
+import os
+from pathlib import Path
+
+from hivewire.engines import global_hooks
+from hivewire.engines.descriptor import Engine, GlobalHook, Site
+from hivewire.protocol.paths import HivePaths
+from hivewire.shim.install import hook_command
+
+
+def _entries(engine: Engine, paths: HivePaths) -> list[GlobalHook]:
+    def hook(event: str) -> str:
+        # Grok does not start a command that names an unset variable without a default.
+        return f'[ -z "${{AGENT_ID:-}}" ] || {hook_command(paths, engine.name, event)}'
+
+    site = Site([], os.environ, Path.cwd())
+    return engine.global_hooks(site, hook) if engine.global_hooks else []
+
+
+def is_missing(engine: Engine, paths: HivePaths) -> bool:
+    return bool(engine.global_hooks) and not global_hooks.is_installed(_entries(engine, paths))
+
+
+def install(engine: Engine, paths: HivePaths) -> list[Path]:
+    """Also brings an entry up to date, after a move of the hive or of Python."""
+    global_hooks.install(entries := _entries(engine, paths))
+    return [entry.path for entry in entries]
+
+
+def uninstall(engine: Engine, paths: HivePaths) -> list[Path]:
+    return global_hooks.uninstall(_entries(engine, paths))
+
+
+def where(engine: Engine, paths: HivePaths) -> Path:
+    return _entries(engine, paths)[0].path

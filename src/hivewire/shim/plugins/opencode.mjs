@@ -1,0 +1,58 @@
+// The OpenCode plugin. It decides nothing: see engines/opencode.py.
+import { ask, tell } from "./ask.mjs";
+
+export const Hivewire = async ({ client }) => {
+  const sessions = new Map(); // what later events of a session do not repeat
+  const refused = new Set(); // our own denials also come back as failed calls
+  const of = (id) => sessions.get(id) ?? sessions.set(id, { sessionID: id }).get(id);
+  const abort = (id) => client.session.abort({ path: { id } }).catch(() => {});
+
+  const onPart = (part) => {
+    if (part.type === "step-finish") tell("CostSample", { ...of(part.sessionID), ...part });
+    if (part.type === "tool" && part.state.status === "error" && !refused.delete(part.callID)) {
+      const { input: args, error: output } = part.state;
+      tell("tool.error", { sessionID: part.sessionID, tool: part.tool, args, output });
+    }
+  };
+
+  tell("init", {});
+  return {
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      delete of(sessionID).error;
+      const { stop, context } = await ask("chat.message", { sessionID });
+      if (stop) throw new Error(stop);
+      if (!context) return;
+      const id = `${parts.at(-1).id}h`;
+      parts.push({ id, sessionID, messageID: message.id, type: "text", text: context, synthetic: true });
+    },
+
+    "chat.params": async ({ sessionID, agent, model }) => {
+      if (agent !== "title") Object.assign(of(sessionID), { model: model.id, window: model.limit?.context });
+    },
+
+    "tool.execute.before": async (call, { args }) => {
+      const { deny, stop } = await ask("tool.execute.before", { ...call, args });
+      if (deny) refused.add(call.callID);
+      if (stop) await abort(call.sessionID);
+      if (deny) throw new Error(deny);
+    },
+
+    "tool.execute.after": async (call, result) => {
+      const output = result?.output ?? result?.content; // an MCP tool has content
+      const { stop, context } = await ask("tool.execute.after", { ...call, output });
+      if (context && Array.isArray(output)) output.push({ type: "text", text: context });
+      else if (context && result) result.output = `${output}\n\n${context}`;
+      if (stop) void abort(call.sessionID);
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      const { sessionID } = properties;
+      if (type === "message.part.updated") onPart(properties.part);
+      if (type === "session.error") of(sessionID).error = properties.error;
+      if (properties.reply === "reject") of(sessionID).error = { name: "rejected" };
+      if (type === "session.idle") tell(type, of(sessionID));
+      if (type === "permission.asked" || type === "question.asked") tell(type, properties);
+      if (type === "permission.replied") tell(type, { sessionID });
+    },
+  };
+};
