@@ -3,11 +3,14 @@
 usage: uv run tools/write_docs.py
 """
 
+import re
 from pathlib import Path
 
 import click
 
+from hivewire import engines
 from hivewire.cli.main import SECTIONS, hivewire
+from hivewire.engines import table
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -24,8 +27,22 @@ def commands():
     return page
 
 
+def with_engine_table(page):
+    """The page's first table is made from the descriptors."""
+    rows = [
+        table.describe(engines.get(name)) for name in engines.BUILT_IN if name != engines.GENERIC
+    ]
+    lines = [map(str.capitalize, table.COLUMNS), ["---"] * len(table.COLUMNS)]
+    lines += [[row[field] for field in table.COLUMNS.values()] for row in rows]
+    made = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    return re.sub(r"(?m)(^\|.*\n)+", lambda _: made, page.read_text(), count=1)
+
+
 def pages():
-    return {DOCS / "commands.md": commands()}
+    return {
+        DOCS / "commands.md": commands(),
+        DOCS / "engines.md": with_engine_table(DOCS / "engines.md"),
+    }
 
 
 if __name__ == "__main__":

@@ -191,3 +191,12 @@ def test_codexs_plan_quota(hive, model):
     [plan] = hive.op("quota")
     assert plan["five_hour"] == {"used_percentage": 12.5, "resets_at": resets}
     assert plan["seven_day"]["used_percentage"] == 40
+
+
+def test_a_real_cli_whose_hooks_are_broken_is_flagged(claude, hive, model, terminal):
+    hive.paths.shim.unlink()
+    claude.open(terminal)
+    terminal.submit(model.script("main", [Step("an answer")]))
+    terminal.shows("an answer")
+    until(lambda: hive.agent()["link_lost"])
+    assert "[no events]" in hive.cli("ps").stdout

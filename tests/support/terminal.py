@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import time
 
 import pytest
 
@@ -39,6 +40,7 @@ class Terminal:
     def submit(self, line):
         self.tmux("set-buffer", line, ";", "paste-buffer", "-p", "-d")
         self.shows(line)
+        time.sleep(0.1)  # some CLIs take an Enter that follows a paste at once for a line break
         self.press("Enter")
 
     def close(self):

@@ -275,6 +275,8 @@ def _notification(report: Report) -> Decision:
 def _stop(report: Report) -> Decision:
     if report.event.turn_id and report.agent.turn.id not in (None, report.event.turn_id):
         return NO_OPINION  # of an earlier turn
+    if report.event.stop_reason and report.agent.turn.over:
+        return NO_OPINION  # it has stopped already, and its subagents have not
     if stop := gating.standing_stop(report.agent):
         return report.stopping(stop)
     if not report.on_main_thread:
@@ -297,6 +299,8 @@ def _stop(report: Report) -> Decision:
 def _stop_failed(report: Report) -> Decision:
     if report.on_main_thread:
         report.move(Signal.TURN_ENDED, "error")
+        if report.agent.stop_reason == "interrupted":  # hooks can overtake each other
+            report.agent.stop_reason = "error"
     return NO_OPINION
 
 

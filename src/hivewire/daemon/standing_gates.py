@@ -32,13 +32,12 @@ class StandingGates:
     def _write(self, hive: Hive, agent: Agent) -> None:
         engine = engines.of(agent.engine)
         blocked, refusal = gating.is_blocked(hive, agent), Decision(deny=gating.UNREACHABLE)
-        events = engine.gate_events + engine.blocked_events * blocked
         gate = {
             "tools": sorted(tools_covered_by(gating.gated_tools(hive, agent))),
             "tool_at": engine.tool_name_at,
             "blocked": blocked,
             "reason": gating.UNREACHABLE,
-            "replies": {event: engine.reply(event, refusal) for event in events},
+            "replies": {event: engine.reply(event, refusal) for event in engine.gate_events},
         }
         content = json.dumps(gate).encode()
         if self._written.get(agent.agent_id) != content:

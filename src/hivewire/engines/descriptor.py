@@ -198,7 +198,6 @@ class Engine:
     answers_prompt: Callable[[Event], bool] = lambda event: False
     # For the shim while the daemon is away, in the CLI's own spelling.
     gate_events: tuple[str, ...] = (Kind.PRE_TOOL, Kind.TOOL_USE)
-    blocked_events: tuple[str, ...] = ()  # refused only if the agent is stopped
     tool_name_at: tuple[str, ...] = ("tool_name",)
 
     # What hooks do not tell. `second_signal` gets the state folder and the CLI's pid.

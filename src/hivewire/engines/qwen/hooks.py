@@ -50,6 +50,8 @@ def attach(site: Site, wiring: Wiring) -> Attachment:
 def translate(name: str, payload: dict[str, Any]) -> Event:
     if name == Kind.PROMPT and not payload.get("submitted_prompt") and not payload.get("prompt"):
         name = Kind.BATCH_DONE  # it fires after every batch of tools too
+    if payload.get("notification_type") == "idle_prompt":  # at once, and after Esc too
+        return payloads.common_event(Kind.STOP, payload, stop_reason="interrupted")
     result = files.dig(payload, "tool_response", "llmContent") or payload.get("error")
     background = payloads.running_subagents(payload)
     return payloads.common_event(name, payload, tool_response=result, background=background)

@@ -13,8 +13,9 @@ function parsed(printed) {
 
 // For events that the CLI does not wait for: blocking keeps them in order and ahead of its exit.
 export function tell(event, payload) {
-  if (!commands[event]) return;
-  spawnSync("/bin/sh", ["-c", commands[event]], { input: JSON.stringify(payload) });
+  if (!commands[event]) return {};
+  const input = JSON.stringify(payload);
+  return parsed(spawnSync("/bin/sh", ["-c", commands[event]], { input }).stdout?.toString());
 }
 
 // Resolves to {deny, stop, context}. An abort ends the shim, and with it a held call.

@@ -5,7 +5,7 @@ export const Hivewire = async ({ client }) => {
   const sessions = new Map(); // what later events of a session do not repeat
   const refused = new Set(); // our own denials also come back as failed calls
   const of = (id) => sessions.get(id) ?? sessions.set(id, { sessionID: id }).get(id);
-  const abort = (id) => client.session.abort({ path: { id } }).catch(() => {});
+  const halting = new Set(); // aborted before their next request: at once would lose the usage
 
   const onPart = (part) => {
     if (part.type === "step-finish") tell("CostSample", { ...of(part.sessionID), ...part });
@@ -19,6 +19,7 @@ export const Hivewire = async ({ client }) => {
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       delete of(sessionID).error;
+      halting.delete(sessionID);
       const { stop, context } = await ask("chat.message", { sessionID });
       if (stop) throw new Error(stop);
       if (!context) return;
@@ -27,13 +28,17 @@ export const Hivewire = async ({ client }) => {
     },
 
     "chat.params": async ({ sessionID, agent, model }) => {
-      if (agent !== "title") Object.assign(of(sessionID), { model: model.id, window: model.limit?.context });
+      if (agent === "title") return;
+      Object.assign(of(sessionID), { model: model.id, window: model.limit?.context });
+      if (!halting.delete(sessionID)) return;
+      client.session.abort({ path: { id: sessionID } }).catch(() => {});
+      throw new Error("Stopped by hivewire.");
     },
 
     "tool.execute.before": async (call, { args }) => {
       const { deny, stop } = await ask("tool.execute.before", { ...call, args });
       if (deny) refused.add(call.callID);
-      if (stop) await abort(call.sessionID);
+      if (stop) halting.add(call.sessionID);
       if (deny) throw new Error(deny);
     },
 
@@ -42,7 +47,7 @@ export const Hivewire = async ({ client }) => {
       const { stop, context } = await ask("tool.execute.after", { ...call, output });
       if (context && Array.isArray(output)) output.push({ type: "text", text: context });
       else if (context && result) result.output = `${output}\n\n${context}`;
-      if (stop) void abort(call.sessionID);
+      if (stop) halting.add(call.sessionID);
     },
 
     event: async ({ event: { type, properties } }) => {

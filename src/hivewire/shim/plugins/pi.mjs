@@ -1,11 +1,13 @@
 // The pi extension. It decides nothing: see engines/pi.py.
-import { ask } from "./ask.mjs";
+import { ask, tell } from "./ask.mjs";
 
 export default function hivewire(pi) {
-  const send = (name, fields, ctx, signal) => {
-    const known = { sessionId: ctx.sessionManager.getSessionId(), window: ctx.model?.contextWindow };
-    return ask(name, { model: ctx.model?.id, ...known, ...fields }, signal);
-  };
+  const about = (ctx, fields) => ({
+    sessionId: ctx.sessionManager.getSessionId(),
+    model: ctx.model?.id,
+    window: ctx.model?.contextWindow,
+    ...fields,
+  });
   const say = (content, deliverAs) =>
     pi.sendMessage({ customType: "hivewire", content, display: true }, { deliverAs });
   const halt = (reason, ctx) => {
@@ -13,10 +15,10 @@ export default function hivewire(pi) {
     ctx.abort();
   };
 
-  pi.on("session_start", async (_, ctx) => void (await send("session_start", {}, ctx)));
+  pi.on("session_start", (_, ctx) => void tell("session_start", about(ctx)));
 
   pi.on("input", async (_, ctx) => {
-    const { stop, context } = await send("input", {}, ctx);
+    const { stop, context } = await ask("input", about(ctx));
     if (context) say(context, ctx.isIdle() ? "nextTurn" : "steer");
     if (!stop) return undefined;
     if (ctx.hasUI) ctx.ui.notify(stop, "warning");
@@ -25,28 +27,29 @@ export default function hivewire(pi) {
   });
 
   pi.on("tool_call", async (event, ctx) => {
-    const { deny, stop } = await send("tool_call", event, ctx, ctx.signal);
+    const { deny, stop } = await ask("tool_call", about(ctx, event), ctx.signal);
     if (stop) halt(stop, ctx);
     return deny ? { block: true, reason: deny } : undefined;
   });
 
   pi.on("tool_result", async ({ toolName, input, content, isError }, ctx) => {
-    const { stop } = await send("tool_result", { toolName, input, content, isError }, ctx);
+    const result = about(ctx, { toolName, input, content, isError });
+    const { stop, context } = await ask("tool_result", result);
     if (stop) halt(stop, ctx);
+    return context ? { content: [...content, { type: "text", text: context }] } : undefined;
   });
 
-  pi.on("message_end", async ({ message: { usage, model, responseId, timestamp } }, ctx) => {
-    if (usage?.totalTokens) await send("CostSample", { usage, model, responseId, timestamp }, ctx);
+  pi.on("message_end", ({ message: { usage, model, responseId, timestamp } }, ctx) => {
+    if (usage?.totalTokens) tell("CostSample", about(ctx, { usage, model, responseId, timestamp }));
   });
 
-  pi.on("turn_end", async ({ message }, ctx) => {
-    if (["aborted", "error"].includes(message.stopReason)) return;
-    const { stop, context } = await send("turn_end", {}, ctx);
-    if (stop) ctx.abort();
-    if (context) say(context, "steer");
+  pi.on("turn_end", ({ message }, ctx) => {
+    if (message.stopReason !== "stop") return;
+    const { context } = tell("turn_end", about(ctx));
+    if (context) say(context, "followUp");
   });
 
-  pi.on("agent_end", async ({ messages }, ctx) => {
-    await send("agent_end", { stopReason: messages.at(-1)?.stopReason }, ctx);
+  pi.on("agent_end", ({ messages }, ctx) => {
+    tell("agent_end", about(ctx, { stopReason: messages.at(-1)?.stopReason }));
   });
 }
