@@ -157,11 +157,16 @@ def test_the_shell_completes_agent_names(hive):
 
 
 def test_the_demo_is_live_obeys_and_leaves_nothing_behind(cold_hive, terminal):
-    terminal.hivewire("demo")
-    home = re.search(r"HIVE_HOME=(\S+)", terminal.shows("[deny] Bash: pytest -q && git push"))[1]
-    cold_hive.cli("halt", "cleo", env={"HIVE_HOME": home})
-    terminal.shows("[halted]")
-    terminal.press("C-c")
+    terminal.hivewire("demo", "--no-browser", width=160)
+    screen = terminal.shows("[tripped]", 60)
+    env = {"HIVE_HOME": re.search(r"HIVE_HOME=(\S+)", screen)[1]}
+    assert "/#code=" in screen
+    agents = {a["agent_id"]: a for a in json.loads(cold_hive.cli("ps", "--json", env=env).stdout)}
+    assert (agents["ada"]["state"], agents["cleo"]["link"]) == ("waiting", "bridge")
+    assert 0.8 < agents["eve"]["usd"] / agents["eve"]["usd_cap"] < 1
+    cold_hive.cli("halt", "cleo", env=env)
+    assert "halted" in cold_hive.cli("wait", "cleo", env=env).stdout
+    terminal.press("q")
     terminal.shows("exit=0")
     assert not list((cold_hive.root / "tmp").iterdir()) and not cold_hive.paths.home.exists()
     until(lambda: not any("python" in process.exe() for process in cold_hive.processes()))

@@ -2,10 +2,15 @@
 
 import csv
 import json
+import random
+import sqlite3
+import time
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from hivewire.store import totals
 from tests.support.hive import until
 
 MILLION = {"input": 10**6, "output": 0, "cache_read": 0, "cache_creation": 0}
@@ -96,3 +101,18 @@ def test_a_transcript_is_read_as_it_grows_and_each_reply_counts_once(hive):
     append(next_one + "".join(reply_line(f"c{number}", 1) for number in range(1000)))
     until(lambda: counted() == [(1002, 1407)])
     assert hive.agent()["usd"] == pytest.approx(hive.op("cost")[0]["usd"])
+
+
+def test_the_rollup_agrees_with_the_rows_for_any_period(hive):
+    hive.fill(3000)
+    now, dice = time.time(), random.Random(1)
+    with closing(sqlite3.connect(hive.paths.database)) as database:
+        for _ in range(40):
+            since = now - 86400 * dice.choice([0.3, 2, 300]) * dice.random()
+            until = dice.choice([None, dice.uniform(since, now), totals.midnight(date.today())])
+            name, by = dice.choice([None, "a3"]), dice.choice(["agent", "model", "session", "week"])
+            rows = hive.op("cost", name=name, by=by, since=since, until=until)
+            query = "SELECT count(*) FROM ledger WHERE time >= ? AND time < ? AND agent_id LIKE ?"
+            [expected] = database.execute(query, [since, until or now + 9, name or "%"]).fetchone()
+            assert sum(row["requests"] for row in rows) == expected
+            assert sum(row["usd"] for row in rows) == pytest.approx(expected * 0.01)

@@ -22,7 +22,7 @@ def test_working_waiting_idle_and_exited(claude, hive, model, terminal):
     terminal.shows(DIALOG)
     assert hive.reaches("waiting")["doing"].startswith("Bash: touch started")
     assert "waiting" in hive.cli("ps").stdout
-    terminal.press("Enter")
+    terminal.answer(DIALOG)
     hive.reaches("working", seconds=3)
 
     quiet_until = time.monotonic() + 4  # well past the point at which silence is looked into
@@ -39,13 +39,13 @@ def test_working_waiting_idle_and_exited(claude, hive, model, terminal):
 def test_idle_after_esc_a_refusal_or_an_api_error(claude, hive, model, terminal):
     claude.open(terminal, *MANUAL)
     terminal.submit(model.script("refused", [claude.shell("touch refused")]))
-    terminal.shows(DIALOG)
-    terminal.press("Escape")
+    terminal.answer(DIALOG, "Escape")
     assert hive.reaches("idle", seconds=3)["stop_reason"] == "interrupted"
 
     terminal.submit(model.script("tool", [claude.shell(wait_for_file("never"))]))
     terminal.shows(DIALOG)
-    until(lambda: terminal.press("Enter") or claude.wrote("started"))
+    terminal.answer(DIALOG)
+    until(lambda: claude.wrote("started"))
     hive.reaches("working")
     terminal.press("Escape")
     assert hive.reaches("idle", seconds=3)["stop_reason"] == "interrupted"
@@ -70,7 +70,8 @@ def test_a_background_subagent_keeps_its_parent_working(claude, hive, model, ter
     until(lambda: "Stop" in [entry["event"] for entry in hive.events()])
     terminal.shows(DIALOG)
     hive.reaches("waiting")
-    until(lambda: terminal.press("Enter") or claude.wrote("started"))
+    terminal.answer(DIALOG)
+    until(lambda: claude.wrote("started"))
     hive.reaches("working", seconds=3)
     waiter = hive.start("wait", "bob", "--check")
     (hive.project / "go").touch()

@@ -151,7 +151,7 @@ def test_states_in_the_terminal(cli, hive, model, terminal):
         hive.reaches("waiting", seconds=3)
         assert hive.held()[0]["status"] == "prompt"
         until(lambda: time.time() - hive.agent()["since"] > 0.5)  # no person answers sooner
-        terminal.press("Enter")
+        terminal.answer(cli.dialog)
     until(lambda: cli.wrote("started"))
     hive.reaches("working", seconds=4)
     (hive.project / "go").touch()
@@ -162,8 +162,7 @@ def test_states_in_the_terminal(cli, hive, model, terminal):
         terminal.submit(model.script("refused", [cli.needing_permission("touch refused")]))
         hive.reaches("waiting")
         terminal.shows("touch refused")
-        terminal.shows(cli.dialog)
-        terminal.press("Escape")
+        terminal.answer(cli.dialog, "Escape")
         ends_with("interrupted")
 
     terminal.submit(model.script("broken", [Step(status=400)]))

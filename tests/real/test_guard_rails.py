@@ -80,7 +80,7 @@ def test_claudes_own_prompt_is_answered_from_the_queue_or_in_its_dialog(
     hive.cli("approve", prompt_for("queue"))
     hive.cli("reject", prompt_for("refused"), "not that one")
     prompt_for("dialog")
-    until(lambda: terminal.press("Enter") or claude.wrote("dialog"))
+    terminal.answer("1. Yes")
     hive.reaches("idle")
     assert claude.wrote("queue") and not claude.wrote("refused") and hive.op("approvals") == []
     assert "not that one" in claude.requests("main")[2]

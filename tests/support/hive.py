@@ -3,10 +3,11 @@
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -114,6 +115,27 @@ class Hive:
     def held(self, count=1):
         """The queue of approvals, once it has that many."""
         return until(lambda: len(held := self.op("approvals")) >= count and held)
+
+    def fill(self, rows, agents=20):
+        """A year of journal and ledger, that many rows each, written with the daemon down."""
+        self.cli("down")
+        counter = (
+            f"WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {rows})"
+        )
+        when = f"{time.time()} - ({rows} - n) * {365 * 86400 / rows}"
+        with closing(sqlite3.connect(self.paths.database)) as database, database:
+            database.execute(
+                f"{counter} INSERT INTO journal SELECT NULL, {time.time()}, 'a' || (n % {agents}),"
+                " 'PreToolUse', 'Bash', 'pytest -q', NULL FROM c"
+            )
+            database.execute(
+                f"{counter} INSERT INTO ledger SELECT NULL, {when}, 'a' || (n % {agents}), 'shop',"
+                f" 'claude', 0, 's' || (n / 2000) || '-' || (n % {agents}), 'm' || (n % 3), 1000, 50,"
+                f" 200, 0, 0, 0.01, NULL, n, NULL, NULL, date({when}, 'unixepoch', 'localtime') FROM c"
+            )
+        self.cli("up")
+        for number in range(agents):
+            self.send("PreToolUse", agent=f"a{number}", **bash("make"))
 
     def configure(self, text):
         self.paths.create()

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from functools import partial
 
 import pytest
 
@@ -37,11 +38,26 @@ class Terminal:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
+    def _insist(self, action, done):
+        """A CLI ignores input for a moment after a dialog has opened or closed."""
+
+        def attempt():
+            action()
+            deadline = time.monotonic() + 2
+            until(lambda: done() or time.monotonic() > deadline)
+            return done()
+
+        until(attempt, 30, self.screen)
+
     def submit(self, line):
-        self.tmux("set-buffer", line, ";", "paste-buffer", "-p", "-d")
-        self.shows(line)
+        paste = partial(self.tmux, "set-buffer", line, ";", "paste-buffer", "-p", "-d")
+        self._insist(paste, lambda: line in self.screen())
         time.sleep(0.1)  # some CLIs take an Enter that follows a paste at once for a line break
         self.press("Enter")
+
+    def answer(self, dialog, key="Enter"):
+        self.shows(dialog)
+        self._insist(partial(self.press, key), lambda: dialog not in self.screen())
 
     def close(self):
         self.tmux("kill-server", check=False)

@@ -1,13 +1,11 @@
 """Commands for calls that wait for the operator."""
 
-import json
 import time
-from typing import Any
 
 import click
 
 from hivewire.cli import arguments, output
-from hivewire.protocol import text
+from hivewire.protocol import wording
 from hivewire.protocol.client import Client
 from hivewire.protocol.errors import HiveError
 
@@ -33,24 +31,11 @@ def approvals(as_json: bool) -> None:
     if as_json:
         output.print_json(held)
     elif held:
-        output.say([line for hold in held for line in ["", *_described(hold)]][1:])
+        output.say(
+            [line for hold in held for line in ["", *wording.hold_lines(hold, time.time())]][1:]
+        )
     else:
         output.remark("Nothing waits for you.")
-
-
-def _described(hold: dict[str, Any]) -> list[str]:
-    if hold["status"] == "lapsed":
-        standing = "timed out; approving allows one retry"
-    elif hold["answerable"]:
-        standing = f"{text.duration(hold['expires_at'] - time.time())} left"
-    else:
-        standing = "answer it in its terminal"
-    cause = f"rule {hold['rule']}" if hold["rule"] else "its own prompt"
-    lines = [f"{hold['id']}  {hold['agent_id']}  {hold['tool_name'] or '-'}  ({cause}; {standing})"]
-    for name, value in (hold["tool_input"] or {"summary": hold["summary"] or "-"}).items():
-        first, *rest = (value if isinstance(value, str) else json.dumps(value)).split("\n")
-        lines += [f"    {name}: {first}", *(f"      | {line}" for line in rest)]
-    return lines
 
 
 @click.command()

@@ -54,6 +54,8 @@ def cost(as_csv: bool, as_json: bool, **query: Any) -> None:
     """
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both.")
+    for end in ("since", "until"):
+        query[end] = query[end] and min(max(query[end], 0), 10**10)
     rows = Client().call("cost", **query)
     if as_json:
         output.print_json(rows)

@@ -1,14 +1,12 @@
 """The `demo` command."""
 
 import math
+import os
 import shlex
 import signal
 import sys
 import time
-from collections import deque
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import click
 
@@ -16,77 +14,54 @@ from hivewire.cli import output
 from hivewire.protocol import wording
 from hivewire.protocol.client import Client, DaemonAway
 
-PIPED_SECONDS = 15
-SUGGESTIONS = ("pause ada", 'steer bob "add a test"', "halt cleo", "resume --all", "cost")
+PIPED_SECONDS = 20
 
 
 @click.command()
 @click.option(
     "--seconds",
     type=click.FloatRange(0),
-    help=f"Default: until Ctrl-C on a terminal, else {PIPED_SECONDS}.",
+    help=f"Default: until q on a terminal, else {PIPED_SECONDS}.",
 )
-def demo(seconds: float | None) -> None:
-    """Show scripted agents at work, with no keys and no CLIs.
+@click.option("--no-browser", is_flag=True, help="Only print the dashboard's link.")
+def demo(seconds: float | None, no_browser: bool) -> None:
+    """Show a scripted office, with no keys and no CLIs.
 
-    They use the real shim and daemon, in a throw-away hive.
+    Its agents use the real shim, bridge and daemon, in a throw-away hive.
 
     \b
     Example:
       hivewire demo
     """
+    from hivewire.cli.dashboard import open_in_browser
     from hivewire.demo.office import open_office
+    from hivewire.top.session import run_top
 
-    live = sys.stdout.isatty()
-    if seconds is None:
-        seconds = math.inf if live else PIPED_SECONDS
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), open_office() as client, suppress(DaemonAway):
-        (_show_live if live else _show_plain)(client, _news(client, seconds))
+    os.environ.pop("AGENT_ID", None)  # whoever runs the demo is its operator
+    with suppress(KeyboardInterrupt), open_office() as client:
+        banner = [
+            f"Dashboard: {client.call('sign_in_link')}",
+            f"Commands work too, after: export HIVE_HOME={shlex.quote(str(client.paths.home))}",
+            "",
+        ]
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            if not no_browser:
+                open_in_browser(client)
+            run_top(client, banner, math.inf if seconds is None else seconds)
+        else:
+            output.say(banner)
+            with suppress(DaemonAway):
+                _print_what_happens(client, PIPED_SECONDS if seconds is None else seconds)
 
 
-def _news(client: Client, seconds: float) -> Iterator[list[dict[str, Any]]]:
-    deadline, after = time.monotonic() + seconds, 0
+def _print_what_happens(client: Client, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    after = client.call_running("events", last=0)["after"]
     while time.monotonic() < deadline:
         page = client.call_running("events", after=after, seconds=0.5)
         after = page["after"]
-        yield [entry for entry in page["entries"] if entry["event"] != "CostSample"]
-
-
-def _invitation(client: Client) -> list[str]:
-    return [
-        "Take control from another terminal (Ctrl-C here ends the demo):",
-        f"  export HIVE_HOME={shlex.quote(str(client.paths.home))}",
-        *(f"  hivewire {suggestion}" for suggestion in SUGGESTIONS),
-    ]
-
-
-def _show_plain(client: Client, news: Iterator[list[dict[str, Any]]]) -> None:
-    output.say(_invitation(client))
-    for entries in news:
-        output.say(map(wording.entry_line, entries))
+        output.say(wording.entry_line(e) for e in page["entries"] if e["event"] != "CostSample")
     rows = [wording.agent_cells(agent, time.time()) for agent in client.call_running("ps")]
     output.print_table(wording.AGENT_COLUMNS, rows, right=["COST"])
-
-
-def _show_live(client: Client, news: Iterator[list[dict[str, Any]]]) -> None:
-    from rich.console import Group
-    from rich.live import Live
-    from rich.table import Table
-    from rich.text import Text
-
-    recent: deque[Text] = deque(maxlen=9)
-    with Live(screen=True, auto_refresh=False) as screen:
-        for entries in news:
-            for entry in entries:
-                style = "red" if "decision" in entry else "dim"
-                recent.append(Text(wording.entry_line(entry), style, no_wrap=True))
-            table = Table(box=None, pad_edge=False, expand=True)
-            for title in wording.AGENT_COLUMNS:
-                table.add_column(title, no_wrap=True, ratio=1 if title == "DOING" else None)
-            for agent in client.call_running("ps"):
-                cells = map(Text, wording.agent_cells(agent, time.time()))
-                table.add_row(*cells, style=wording.agent_colour(agent))
-            invitation = Text("\n".join(_invitation(client)))
-            screen.update(Group(invitation, Text(), table, Text(), *recent), refresh=True)

@@ -116,6 +116,8 @@ class Turn(Struct, omit_defaults=True):
 class Agent(Struct, omit_defaults=True):
     agent_id: str
     since: float  # when the state last changed
+    seen: bool = False  # the operator has taken note of how its last turn ended
+    branch: str | None = None
     heard: float = 0  # when the last hook came
     state: State = State.STARTING
     stop_reason: StopReason | None = None

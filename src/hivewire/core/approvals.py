@@ -6,6 +6,7 @@ from secrets import token_hex
 from hivewire.core import fingerprints, gating, steering
 from hivewire.core.agent import Agent, Entry, Hold, Notice, Row
 from hivewire.core.hive import Hive
+from hivewire.core.inputs import readable_fields
 from hivewire.core.states import Signal, move
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, State
@@ -181,7 +182,11 @@ def _open(hive: Hive) -> list[tuple[Agent, Hold]]:
 def listing(hive: Hive) -> list[Row]:
     shown = ("id", "tool_name", "tool_input", "expires_at", "status", "since", "summary", "rule")
     return [
-        {"agent_id": agent.agent_id, "answerable": hold.expires_at is not None}
+        {
+            "agent_id": agent.agent_id,
+            "answerable": hold.expires_at is not None,
+            "fields": readable_fields(hold),
+        }
         | {name: getattr(hold, name) for name in shown}
         for agent, hold in _open(hive)
     ]

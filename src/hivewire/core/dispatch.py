@@ -146,6 +146,8 @@ def _model_request(report: Report) -> Decision:
         return Decision(deny=over[1]) if over else NO_OPINION
     _progress(report, Signal.TURN_STARTED)
     if not report.foreign:
+        if report.on_main_thread:
+            report.agent.turn.open_calls = []
         thread, results = report.event.subagent or "", report.event.tool_results or []
         _sound(report, breaker.take_results(report.hive, report.agent, thread, results))
     if stop := gating.request_stop(report.hive, report.agent):
@@ -182,7 +184,7 @@ def _gate(report: Report, approved: bool) -> Decision:
         _show_call(report)
     if event.hook_event_name == Kind.TOOL_USE and decision == NO_OPINION:
         _count_call(report)
-    elif decision == NO_OPINION and event.tool_name and not report.foreign:
+    if decision == NO_OPINION and event.tool_name and not report.foreign:
         agent.turn.open_calls = [*agent.turn.open_calls[-31:], event.tool_name]
         if event.opens_dialog:
             _needs_operator(report)
@@ -238,6 +240,8 @@ def _after_tool(report: Report) -> Decision:
     _progress(report, Signal.PROGRESSED)
     if not report.foreign and report.event.tool_name in report.agent.turn.open_calls:
         report.agent.turn.open_calls.remove(report.event.tool_name)
+    if report.on_main_thread and report.event.hook_event_name == Kind.BATCH_DONE:
+        report.agent.turn.open_calls = []
     if report.agent.state is State.WORKING:
         _show_call(report)
     for_a_subagent = _count_call(report)
@@ -281,6 +285,7 @@ def _stop(report: Report) -> Decision:
         return report.stopping(stop)
     if not report.on_main_thread:
         return NO_OPINION
+    report.summary = report.event.stop_reason
     unread = report.agent.awaited_steers and not report.hive.is_paused(report.agent)
     if (
         unread

@@ -55,7 +55,11 @@ def gate_call(hive: Hive, agent: Agent, target: Target) -> Decision | Rule:
     """A decision, or the rule by which the operator must be asked."""
     agent.turn.refusals = agent.turn.refusals + 1 if hive.is_paused(agent) else 0
     if stop := turn_stop(hive, agent):
-        return Decision(deny=stop[1], stop=stop[1])
+        return Decision(
+            deny=stop[1],
+            stop=stop[1],
+            tool_name=target.call.names[0] if target.call.names else None,
+        )
     if hive.is_paused(agent):
         return Decision(deny=PAUSED)
     try:

@@ -57,6 +57,7 @@ def move(
         if was_in_turn or signal is Signal.TURN_ENDED:
             agent.stop_reason = reason
         if was_in_turn:
+            agent.seen = False
             _announce_end(hive, agent, now - agent.turn.started)
     if after is not WAITING and agent.holds:
         over = ("prompt",) if agent.in_turn else ("prompt", "held")

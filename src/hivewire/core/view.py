@@ -1,9 +1,12 @@
 """An agent as the operator sees it."""
 
-from hivewire.core import breaker, budgets
+from hivewire.core import attention, breaker, budgets
 from hivewire.core.agent import Agent, Row
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
+
+GONE_SECONDS = 600  # for which an exited agent stays on the floor
+UNSEEN_SECONDS = 7 * 86400
 
 _URGENCY = [State.WAITING, State.WORKING, State.STARTING, State.IDLE, State.EXITED]
 
@@ -23,6 +26,7 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "model": agent.model,
         "session_id": agent.session_id,
         "project": agent.project,
+        "branch": agent.branch if agent.present else None,
         "cwd": agent.cwd,
         "pid": agent.launch.pid if agent.launch else None,
         "bridge_pid": agent.bridge and agent.bridge[0],
@@ -41,3 +45,25 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "god": agent.god,
         "queued_steers": len(agent.steers),
     }
+
+
+def floor(hive: Hive, now: float) -> list[Row]:
+    """Those who need the operator first. The rest keep their places, whatever they are doing."""
+    rows = []
+    for agent in hive.agents.values():
+        stands = attention.standing(hive, agent)
+        if (
+            agent.present
+            or now - agent.since < (UNSEEN_SECONDS if stands.needs_you else GONE_SECONDS)
+            or agent.holds
+        ):
+            more = {
+                "unseen": stands.mood == "finished",
+                "problem": stands.why if stands.mood == "tripped" else None,
+                "active_since": max(agent.since, agent.heard)
+                if agent.state is State.WORKING
+                else agent.since,
+            }
+            rows.append(describe(hive, agent) | stands._asdict() | more)
+    ranks = {"waiting": 0, "tripped": 1, "finished": 2, "gone": 4}
+    return sorted(rows, key=lambda row: (ranks.get(row["mood"], 3), row["agent_id"]))

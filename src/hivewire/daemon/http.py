@@ -1,4 +1,4 @@
-"""The daemon's loopback port, on which CLIs deliver their OTLP logs."""
+"""The daemon's loopback port, with the dashboard, and the route on which CLIs deliver OTLP logs."""
 
 import hmac
 import logging
@@ -10,17 +10,21 @@ from typing import Any
 from aiohttp import web
 
 from hivewire import engines
+from hivewire.daemon import ops
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.transcripts import findings_in
-from hivewire.daemon.usage import Usage
+from hivewire.daemon.watcher import Watcher
 from hivewire.protocol import jsonio
+from hivewire.protocol.frames import Request
 from hivewire.store.database import read_setting, write_setting
+from hivewire.web import guards
+from hivewire.web.routes import Dashboard
 
 MAX_BATCH_BYTES = 16 * 1024 * 1024
 
 
 @asynccontextmanager
-async def serve_http(hub: Hub, usage: Usage) -> AsyncIterator[str]:
+async def serve_http(hub: Hub, watcher: Watcher) -> AsyncIterator[str]:
     async def receive_logs(request: web.Request) -> web.Response:
         offered = request.headers.get("X-Hivewire-Secret", "").encode(errors="replace")
         if not hmac.compare_digest(offered, hub.secret.encode()):
@@ -33,11 +37,17 @@ async def serve_http(hub: Hub, usage: Usage) -> AsyncIterator[str]:
         read = engines.of(agent.engine).read_log_record if agent else None
         if agent and read:
             findings = [finding for record in records for finding in findings_in(read, record)]
-            if not await usage.record(agent, findings):
+            if not await watcher.usage.record(agent, findings):
                 raise web.HTTPServiceUnavailable  # the exporter sends it again
         return web.json_response({})
 
-    app = web.Application(client_max_size=MAX_BATCH_BYTES)
+    async def perform(name: str, args: dict[str, Any]) -> dict[str, Any]:
+        return await ops.perform(hub, watcher, Request(name, args))
+
+    guard = guards.same_site_only(lambda: hub.hive.config.web.public_url)
+    app = web.Application(client_max_size=MAX_BATCH_BYTES, middlewares=[guard])
+    app.on_response_prepare.append(guards.add_headers)
+    app.add_routes(Dashboard(perform, hub.tokens, hub.stopping).routes())
     app.router.add_post("/otlp/{agent}/v1/logs", receive_logs)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()

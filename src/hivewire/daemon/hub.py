@@ -7,7 +7,7 @@ import secrets
 import sqlite3
 import time
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -19,10 +19,11 @@ from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Sample
 from hivewire.protocol.paths import HivePaths
-from hivewire.store import journal, ledger
+from hivewire.store import journal, ledger, totals
 from hivewire.store.database import read_setting, write_setting
 from hivewire.store.prices import Prices, load_catalogue
 from hivewire.store.state import StateStore
+from hivewire.store.tokens import Tokens
 
 MAX_UNSTORED_ENTRIES = 50_000
 
@@ -34,6 +35,8 @@ class Hub:
         self.hive: Hive = self.state.load()
         self.hive.home_folder = os.path.expanduser("~")
         self.url = ""
+        self.tokens = Tokens(database)
+        self.revision = time.time_ns() // 1000  # of the hive; never that of an earlier daemon
         self.secret = read_setting(database, "telemetry secret") or write_setting(
             database, "telemetry secret", secrets.token_urlsafe(24)
         )
@@ -82,10 +85,10 @@ class Hub:
             self._recount(now)
 
     def _recount(self, now: float) -> None:
-        hive, midnight = self.hive, datetime.combine(date.fromtimestamp(now), datetime.min.time())
-        hive.day = midnight.timestamp(), (midnight + timedelta(days=1)).timestamp()
+        hive, today = self.hive, date.fromtimestamp(now)
+        hive.day = totals.midnight(today), totals.midnight(today + timedelta(days=1))
         starts = {hive.day[0], hive.gates.caps.since or hive.day[0]}
-        hive.spent_since = {start: ledger.spend_since(self.database, start) for start in starts}
+        hive.spent_since = {start: totals.spend_since(self.database, start) for start in starts}
         budgets.review_all(hive, now)
 
     @cached_property
@@ -135,6 +138,7 @@ class Hub:
                 await self._news.wait()
 
     def _announce(self) -> None:
+        self.revision += 1
         self._news.set()
         self._news.clear()
 

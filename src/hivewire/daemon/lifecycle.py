@@ -34,10 +34,11 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
     async with AsyncExitStack() as stack:  # unwinds from the bottom up
         hub = Hub(paths, stack.enter_context(closing(open_database(paths.database))))
         stack.callback(hub.commit)
+        stack.callback((paths.home / "open.html").unlink, missing_ok=True)
         install_shim(paths)
         watcher = Watcher(hub)
         notifier = Notifier(hub.hive, await stack.enter_async_context(Outbox().open()))
-        hub.url = await stack.enter_async_context(serve_http(hub, watcher.usage))
+        hub.url = await stack.enter_async_context(serve_http(hub, watcher))
         listener = Listener(paths, partial(intake.answer, hub, watcher))
         await stack.enter_async_context(listener.serving())
         recipe = json.dumps(daemon_recipe(paths)).encode()

@@ -1,6 +1,7 @@
 """Turn the core's notices into messages."""
 
 import time
+from urllib.parse import quote
 
 from hivewire.core.agent import Notice
 from hivewire.core.hive import Hive
@@ -33,4 +34,7 @@ class Notifier:
         body = f"{notice.agent_id or 'The hive'} {notice.text}"
         if notice.detail and self._hive.config.notify.details:
             body += f"\n{printable(notice.detail)}"
+        if public_url := self._hive.config.web.public_url:
+            page = f"agent/{quote(notice.agent_id)}" if notice.agent_id else ""
+            body += f"\n{public_url.rstrip('/')}/#/{page}"
         return "hivewire" + (f": {notice.agent_id}" if notice.agent_id else ""), body

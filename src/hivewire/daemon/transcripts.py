@@ -1,10 +1,11 @@
 """Read what has been added to a CLI's transcripts. Blocking: the daemon runs it in a thread."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ Raw = TypeVar("Raw")
 @dataclass
 class Progress:
     path: str
-    inode: int
+    checksum: int
     position: int
     findings: list[Finding]
 
@@ -50,23 +51,30 @@ def _of_a_subagent(findings: list[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _read(source: Transcripts, path: Path, inode: int, known: int) -> Progress | None:
+def _read(source: Transcripts, path: Path, checksum: int, known: int) -> Progress | None:
     found = path.stat()
-    replaced = known > 0 and (found.st_ino != inode or found.st_size < known)
-    start = 0 if replaced else known  # what it repeats is known to the ledger by id
-    if (found.st_size == start and not replaced) or not path.is_file():
+    if found.st_size == known or not path.is_file():
         return None
-    progress = Progress(str(path), found.st_ino, start, [])
-    if replaced and source.shrinks_on_interrupt:
-        progress.findings.append(TurnEnded(found.st_mtime, "interrupted"))
     with path.open("rb") as file:
-        file.seek(start)
+        # Not by inode: a new file often gets the old one's. The ledger knows repeats by their ids.
+        replaced = _checksum(file, known) != checksum
+        position, findings = 0 if replaced else known, list[Finding]()
+        if replaced and source.shrinks_on_interrupt:
+            findings.append(TurnEnded(found.st_mtime, "interrupted"))
+        file.seek(position)
         for line in file:
-            if not line.endswith(b"\n") or len(progress.findings) >= MAX_FINDINGS:
+            if not line.endswith(b"\n") or len(findings) >= MAX_FINDINGS:
                 break
-            progress.position += len(line)
-            progress.findings += findings_in(source.read_line, line)
-    return progress if replaced or progress.position > start else None
+            position += len(line)
+            findings += findings_in(source.read_line, line)
+        if replaced or position > known:
+            return Progress(str(path), _checksum(file, position), position, findings)
+    return None
+
+
+def _checksum(file: BinaryIO, position: int) -> int:
+    start = file.seek(max(position - 1024, 0))
+    return zlib.crc32(file.read(position - start))
 
 
 def findings_in(read: Callable[[Raw], list[Finding]], raw: Raw) -> list[Finding]:

@@ -166,7 +166,7 @@ class Usage:
                 if agent.link == "bridge":  # which has counted the requests already
                     fresh = [finding for finding in fresh if isinstance(finding, TurnEnded)]
                 move = partial(
-                    state.move_cursor, agent.agent_id, read.path, read.inode, read.position
+                    state.move_cursor, agent.agent_id, read.path, read.checksum, read.position
                 )
                 if not await self.record(agent, fresh, also=move):
                     return

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import cache
 from pathlib import Path
 
 from hivewire import engines
@@ -12,6 +13,7 @@ from hivewire.daemon.hub import Hub
 from hivewire.daemon.usage import Usage
 from hivewire.protocol import processes
 from hivewire.protocol.events import State
+from hivewire.protocol.project import branch_name
 
 BUSY_INTERVAL = 0.5
 IDLE_INTERVAL = 1.0
@@ -38,7 +40,11 @@ class Watcher:
                 silence.process_ended(hive, agent, time.time())
                 self._behind.add(agent.agent_id)
         self._hub.keep_up(time.time())
+        branch_of = cache(lambda cwd: branch_name(Path(cwd)))
         for agent in hive.present():
+            if agent.cwd and agent.branch != (branch := branch_of(agent.cwd)):
+                agent.branch = branch
+                hive.touch(agent)
             self._look_at(agent, time.time())
         self._hub.commit()
         await self.usage.catch_up()

@@ -1,16 +1,16 @@
-"""A pretend coding agent. It asks the scripted model, fires the real shim and obeys the answers,
-but only acts its tools out.
+"""A pretend coding agent. It asks the scripted model, directly with the real shim as its hooks or
+through a real bridge, and obeys the answers; but it only acts its tools out.
 
-usage: python -m hivewire.demo.actor NAME MODEL_URL
+usage: python -m hivewire.demo.actor NAME
 """
 
-import contextlib
 import json
 import os
 import subprocess
 import sys
 import time
-from http.client import HTTPConnection
+import urllib.request
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
@@ -19,8 +19,10 @@ from hivewire.demo.cast import CAST, Role
 from hivewire.protocol.paths import HivePaths
 from hivewire.shim.install import hook_command
 
-TOOL_SECONDS = 1.2
-REST_SECONDS = 3.0
+TOOL_SECONDS = 1.3
+URL_VARIABLE = "DEMO_MODEL_URL"
+
+Json = dict[str, Any]
 
 
 class Stopped(Exception):
@@ -28,50 +30,65 @@ class Stopped(Exception):
 
 
 class Actor:
-    def __init__(self, role: Role, model_url: str) -> None:
+    def __init__(self, role: Role) -> None:
         self._role, self._session = role, str(uuid4())
-        self._model_host = model_url.removeprefix("http://")
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def live(self) -> None:
         director = os.getppid()
         self._hook("SessionStart", model=self._role.model)
         while os.getppid() == director:
-            with contextlib.suppress(Stopped):
+            rest = 3.0
+            with suppress(Stopped):
                 self._turn()
-            time.sleep(REST_SECONDS)
+                rest = self._role.rest
+            time.sleep(rest)
 
     def _turn(self) -> None:
-        heard = self._hook("UserPromptSubmit")
-        while calls := self._ask_model(heard.get("additionalContext", "")):
-            for call in calls:
-                heard = self._use(tool_name=call["name"], tool_input=call["input"])
+        self._hook("UserPromptSubmit")
+        messages: list[Json] = [{"role": "user", "content": f"RUN:{self._role.name}"}]
+        while calls := self._ask_model(messages):
+            results = [
+                {"type": "tool_result", "tool_use_id": call["id"], "content": self._use(call)}
+                for call in calls
+            ]
+            messages += [
+                {"role": "assistant", "content": calls},
+                {"role": "user", "content": results},
+            ]
         self._hook("Stop")
 
-    def _use(self, **call: Any) -> dict[str, Any]:
-        if "permissionDecision" in self._hook("PreToolUse", **call):
+    def _use(self, block: Json) -> str:
+        call = {"tool_name": block["name"], "tool_input": block["input"]}
+        if "permissionDecision" in self._hook("PreToolUse", **call, patience=600):
             time.sleep(TOOL_SECONDS)
-            return {}
-        if "publish" in call["tool_input"].get("command", ""):
-            self._hook("PermissionRequest", **call)
-            time.sleep(4 * TOOL_SECONDS)
-        time.sleep(TOOL_SECONDS)
-        return self._hook("PostToolUse", **call, tool_response=str(uuid4()))
+            return "denied"
+        time.sleep(TOOL_SECONDS / (4 if self._role.stuck else 1))
+        result = "1 test failed" if self._role.stuck else f"result {uuid4().int}"
+        self._hook("PostToolUse", **call, tool_response=result)
+        return result
 
-    def _ask_model(self, context: str) -> list[dict[str, Any]]:
-        message = {"role": "user", "content": f"RUN:{self._role.name} {context}"}
-        request = {"model": self._role.model, "tools": ["any"], "messages": [message]}
-        server = HTTPConnection(self._model_host)
-        server.request("POST", "/v1/messages", json.dumps(request))
-        reply = json.load(server.getresponse())
-        used, written = reply["usage"]["input_tokens"], reply["usage"]["output_tokens"]
-        window = {"total_input_tokens": used, "context_window_size": self._role.window}
-        self._hook("Status", context_window=window)
-        fresh = used // 20  # most of a real agent's context is read from the cache
-        counts = {"input": fresh, "cache_read": used - fresh, "output": written}
-        self._hook("CostSample", model=reply["model"], **counts)
+    def _ask_model(self, messages: list[Json]) -> list[Json]:
+        body = json.dumps({"model": self._role.model, "tools": ["any"], "messages": messages})
+        with self._opener.open(
+            f"{os.environ[URL_VARIABLE]}/v1/messages", body.encode()
+        ) as response:
+            reply = json.load(response)
+        usage = reply["usage"]
+        if not usage["output_tokens"]:  # the bridge has answered in the model's place
+            raise Stopped
+        counts = {"input": usage["input_tokens"], "cache_read": usage["cache_read_input_tokens"]}
+        window = {
+            "total_input_tokens": sum(counts.values()),
+            "context_window_size": self._role.window,
+        }
+        counts["output"] = usage["output_tokens"]
+        self._hook("CostSample", model=reply["model"], context_window=window, **counts)
         return [block for block in reply["content"] if block["type"] == "tool_use"]
 
-    def _hook(self, event: str, **fields: Any) -> dict[str, Any]:
+    def _hook(self, event: str, **fields: Any) -> Json:
+        if self._role.bridged:
+            return {}
         command = hook_command(HivePaths.from_environment(), engines.GENERIC, event)
         payload = json.dumps({"session_id": self._session, **fields}).encode()
         printed = subprocess.run(command, shell=True, input=payload, stdout=subprocess.PIPE).stdout
@@ -82,4 +99,4 @@ class Actor:
 
 
 if __name__ == "__main__":
-    Actor(next(role for role in CAST if role.name == sys.argv[1]), sys.argv[2]).live()
+    Actor(next(role for role in CAST if role.name == sys.argv[1])).live()

@@ -4,67 +4,78 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
+from itertools import cycle
 
 from hivewire.demo.script import Step, call
+
+THINKING_SECONDS = 0.9
 
 
 @dataclass(frozen=True)
 class Role:
     name: str
-    project: str
-    branch: str
+    place: tuple[str, str]  # its project and branch
     model: str
     window: int
     goal: str
     turn: tuple[Step, ...]
+    rest: float = 3  # seconds between turns
+    bridged: bool = False
+    stuck: bool = False  # its tools always give the same result
 
     def script(self) -> Iterator[Step]:
         """The same turn over and over, with a context that fills up and is compacted."""
-        steps = (step for _ in count() for step in (*self.turn, Step("Done.")))
-        for number, step in enumerate(steps):
-            filled = 0.08 + 0.022 * (number + 5 * len(self.name)) % 0.7
+        head_start = sum(map(ord, self.name)) % 40
+        for number, step in enumerate(cycle((*self.turn, Step("Done.")))):
+            used = int(self.window * (0.1 + 0.012 * (number + head_start) % 0.75))
             yield replace(
                 step,
-                before=partial(time.sleep, 0.4),
-                input_tokens=int(self.window * filled),
-                output_tokens=200 + 137 * number % 900,
+                before=partial(time.sleep, THINKING_SECONDS / (6 if self.stuck else 1)),
+                input_tokens=used // 50,
+                cached_tokens=used - used // 50,  # as with real agents, nearly all of it
+                output_tokens=200 + 137 * number % 700,
             )
+
+
+def _edit(path: str, old: str = "", new: str = "") -> Step:
+    return call("Edit", file_path=path, old_string=old, new_string=new)
 
 
 CAST = (
     Role(
         "ada",
-        "shop",
-        "main",
+        ("shop", "main"),
         "claude-sonnet-4-5",
         200_000,
         "ship the checkout fix",
         (
-            call("Read", file_path="src/checkout.ts"),
-            call("Edit", file_path="src/checkout.ts"),
-            call("Bash", command="npm test"),
-            call("Bash", command="npm publish"),
+            _edit("src/checkout.ts"),
+            call("Bash", command="npm test && npm publish --access public"),
+            call("Read", file_path="CHANGELOG.md"),
+            _edit("CHANGELOG.md"),
         ),
+        rest=20,
     ),
     Role(
         "bob",
-        "api",
-        "fix-42",
+        ("api", "fix-42"),
         "gpt-5",
         400_000,
         "move the client to the v2 endpoint",
         (
             call("Grep", pattern="/v1/orders"),
-            call("Edit", file_path="src/api.py"),
+            _edit("src/api.py"),
             call("Bash", command="pytest -q && git push --force"),
-            call("Bash", command="pytest -q"),
-        ),
+            call("Bash", command="pytest -q tests/test_orders.py"),
+            call("Read", file_path="src/models.py"),
+            _edit("src/models.py"),
+            call("Bash", command="ruff check src"),
+        )
+        * 3,
     ),
     Role(
         "cleo",
-        "docs",
-        "guides",
+        ("docs", "guides"),
         "claude-haiku-4-5",
         200_000,
         "bring the guides up to date",
@@ -72,6 +83,42 @@ CAST = (
             call("Glob", pattern="guides/**/*.md"),
             call("WebFetch", url="https://example.com/changelog"),
             call("Write", file_path="guides/upgrading.md"),
-        ),
+        )
+        * 5,
+        bridged=True,
+    ),
+    Role(
+        "dex",
+        ("shop", "flaky-tests"),
+        "gemini-2.5-flash",
+        1_000_000,
+        "make the end-to-end tests pass",
+        (call("Bash", command="npm run e2e -- --retries 3"),) * 30,
+        stuck=True,
+    ),
+    Role(
+        "eve",
+        ("infra", "postgres-17"),
+        "claude-haiku-4-5",
+        200_000,
+        "plan the database upgrade",
+        (
+            call("Read", file_path="db/main.tf"),
+            call("Bash", command="terraform plan -out upgrade.plan"),
+            _edit("runbooks/upgrade.md"),
+        )
+        * 4,
+        rest=12,
+        bridged=True,
+    ),
+    Role(
+        "fay",
+        ("api", "review"),
+        "gpt-5-mini",
+        400_000,
+        "review the open pull requests",
+        (call("Bash", command="gh pr diff 118"), call("Read", file_path="src/auth.py")),
+        rest=45,
     ),
 )
+NEAR_ITS_CAP = "eve"

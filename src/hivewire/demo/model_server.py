@@ -74,7 +74,7 @@ class ModelServer(ThreadingHTTPServer):
         tokens = Tokens(
             step.input_tokens or 1000 + number,
             step.output_tokens or 50 + number,
-            cache_read=200,
+            cache_read=step.cached_tokens,
             cache_creation=30 * provider.writes_cache,
         )
         in_path = re.search(r"/models/([^:/]+)", exchange.path)

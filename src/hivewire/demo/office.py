@@ -1,19 +1,27 @@
 """Set up the demo's throw-away hive with its agents, and clear it all away."""
 
 import os
+import random
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hivewire import engines
-from hivewire.demo.cast import CAST, Role
+from hivewire.demo.actor import URL_VARIABLE
+from hivewire.demo.cast import CAST, NEAR_ITS_CAP, Role
 from hivewire.demo.model_server import ModelServer
 from hivewire.protocol.client import Client
 from hivewire.protocol.paths import HivePaths
+
+CONFIG = f"""
+notify.desktop = false
+engines.bridged.bridge = {{api = "anthropic", base_url_env = "{URL_VARIABLE}"}}
+"""
 
 
 @contextmanager
@@ -22,26 +30,50 @@ def open_office() -> Iterator[Client]:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hivewire-demo-")))
         client = Client(HivePaths(folder / "hive"))
         client.paths.create()
-        client.paths.config.write_text("[notify]\ndesktop = false\n")
+        client.paths.config.write_text(CONFIG)
         client.call("deny", who=None, rule="Bash(git push*)")
         stack.callback(client.stop_daemon, "down", force=True)
+        client.call("ask", who=None, rule="Bash(npm publish*)")
         server = stack.enter_context(ModelServer(remember=0))
         for role in CAST:
             server.script(role.name, role.script())
-            stack.callback(_dismiss, _hire(role, folder, client.paths, server.url))
+            project = _lay_out(role, folder)
+            _invent_a_past(client, role, project)
+            stack.callback(_dismiss, _hire(role, project, client.paths, server.url))
+        [spent] = client.call("cost", name=NEAR_ITS_CAP)
+        client.call("budget", who=NEAR_ITS_CAP, change={"usd": round(spent["usd"] / 0.82, 1)})
         yield client
 
 
-def _hire(role: Role, folder: Path, paths: HivePaths, model_url: str) -> subprocess.Popen[bytes]:
-    git = folder / role.project / ".git"
-    git.mkdir(parents=True, exist_ok=True)
-    (git / "HEAD").write_text(f"ref: refs/heads/{role.branch}\n")
-    run = ["run", "--engine", engines.GENERIC, "--name", role.name, "--goal", role.goal]
-    actor = [sys.executable, "-m", "hivewire.demo.actor", role.name, model_url]
+def _lay_out(role: Role, folder: Path) -> Path:
+    project, branch = role.place
+    (git := folder / role.name / project / ".git").mkdir(parents=True)
+    (git / "HEAD").write_text(f"ref: refs/heads/{branch}\n")
+    return git.parent
+
+
+def _invent_a_past(client: Client, role: Role, project: Path) -> None:
+    """A week of spending, so that the charts have something to show."""
+    dice, about = random.Random(role.name), {"agent_id": role.name, "cwd": str(project)}
+    for _ in range(40):
+        counts = {"input": dice.randrange(30_000), "cache_read": dice.randrange(600_000)}
+        counts["output"] = dice.randrange(20_000)
+        when = time.time() - dice.uniform(1000, 7 * 86400)
+        client.send(
+            {"hook_event_name": "CostSample", "model": role.model, "time": when} | about | counts
+        )
+    client.send({"hook_event_name": "SessionEnd"} | about)
+
+
+def _hire(role: Role, project: Path, paths: HivePaths, model_url: str) -> subprocess.Popen[bytes]:
+    engine = "bridged" if role.bridged else engines.GENERIC
+    run = ["run", "--engine", engine, "--name", role.name, "--goal", role.goal]
+    actor = [sys.executable, "-m", "hivewire.demo.actor", role.name]
+    own = {"HIVE_HOME": str(paths.home), "HIVE_OVERRIDES": "{}", "AGENT_ID": "", "no_proxy": "*"}
     return subprocess.Popen(
         [sys.executable, "-m", "hivewire", *run, *actor],
-        cwd=git.parent,
-        env={**os.environ, "HIVE_HOME": str(paths.home), "HIVE_OVERRIDES": "{}"},
+        cwd=project,
+        env={**os.environ, **own, URL_VARIABLE: model_url},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

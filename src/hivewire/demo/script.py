@@ -23,6 +23,7 @@ class Step:
     midway: Callable[[], object] | None = None  # run between the text and the calls
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int = 200
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Answered, Decision, Event, Finding, Kind, TurnEnded
 
 _EVENTS = (
-    *("SessionStart", "UserPromptSubmit", "PreToolUse", "Notification"),
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Notification"),
     *("PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop", "SessionEnd"),
 )
 
@@ -63,6 +63,8 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         "tool_input": {"input": tool_input} if isinstance(tool_input, str) else tool_input,
         "transcript_path": None,
     }
+    if name == "PermissionRequest":  # it fires with no dialog too, and is only our chance to halt
+        return payloads.common_event(Kind.BATCH_DONE, payload, **more)
     if name == "SessionEnd" and payload.get("reason") == "error":
         name = Kind.STOP_FAILED
     return payloads.common_event(name, payload, **more)
@@ -70,7 +72,15 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
 
 def _reply(name: str, decision: Decision) -> str:
     reply: dict[str, Any] = {}
-    if decision.deny:
+    if name == "PermissionRequest" and decision.stop:
+        reply = {"behavior": "deny", "message": decision.stop, "interrupt": True}
+    elif decision.stop and decision.tool_name == "bash":
+        # Only a permission request can end the turn, and a denied call never gets that far. So
+        # the command gives way to one that is harmless even if no request should follow.
+        reply = {
+            "modifiedArgs": {"command": "touch /dev/null/halted", "description": decision.stop}
+        }
+    elif decision.deny:
         reply = {"permissionDecision": "deny", "permissionDecisionReason": decision.deny}
     elif reason := {"UserPromptSubmit": decision.stop, "Stop": decision.context}.get(name):
         reply = {"decision": "block", "reason": reason}
@@ -127,9 +137,7 @@ ENGINE = Engine(
     translate=_translate,
     reply=_reply,
     context_events=(Kind.PROMPT, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.STOP),
-    # Only its PermissionRequest can end a turn. A denied call never gets that far, and to let a
-    # call through in the hope of one would run those that need no permission.
-    stop_events=(Kind.PROMPT, Kind.STOP),
+    stop_events=(Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
     gate_events=(Kind.PRE_TOOL,),
     hold_seconds=570,
     transcripts=Transcripts(

@@ -53,7 +53,7 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         "tool_name": payload.get("permission") or payload.get("tool"),
         "tool_input": payload.get("args") or payload.get("metadata"),
         "tool_response": payload.get("output"),
-        "model": payload.get("model"),
+        "model": payload.get("model") if name == "CostSample" else None,
     }
     if name == "question.asked":
         fields["tool_name"] = "question"

@@ -61,6 +61,10 @@ class Client:
             raise HiveError(answer.get("error", "the daemon could not read the command."))
         return answer["result"]
 
+    def send(self, event: dict[str, Any]) -> Any:
+        """A flat frame, as any program may."""
+        return json.loads(self._exchange(json.dumps(event).encode() + b"\n", _TIMEOUT))
+
     def start_daemon(self) -> None:
         self.paths.create()
         if failure := offline.start_daemon(daemon_recipe(self.paths), timeout=30):

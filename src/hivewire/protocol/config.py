@@ -78,12 +78,17 @@ class Notify(Struct):
     long_turn_seconds: Annotated[float, Meta(ge=0)] = 30
 
 
+class Web(Struct):
+    public_url: Annotated[str, Meta(pattern=r"^https://[\w.-]+(:\d+)?/?$")] | None = None
+
+
 class Config(Struct):
     rules: Rules = field(default_factory=Rules)
     budget: Budget = field(default_factory=Budget)
     breaker: Breaker = field(default_factory=Breaker)
     approvals: Approvals = field(default_factory=Approvals)
     notify: Notify = field(default_factory=Notify)
+    web: Web = field(default_factory=Web)
     prices: dict[str, Price] = {}
     windows: dict[str, Annotated[int, Meta(gt=0, le=10**12)]] = {}
     engines: dict[Annotated[str, Meta(pattern=r"^\w[\w-]{0,23}$")], UserEngine] = {}

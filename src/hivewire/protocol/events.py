@@ -196,6 +196,7 @@ class Decision:
     context: str | None = None
     steer_ids: tuple[int, ...] = ()  # in `context`; they stay queued until the reply is sent
     hold: str | None = None  # the id under which the operator is asked; the reply waits for that
+    tool_name: str | None = None  # of the call that is answered
     allow: bool = False  # answers the CLI's own permission prompt
 
 

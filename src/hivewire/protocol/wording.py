@@ -52,6 +52,21 @@ def agent_colour(agent: dict[str, Any]) -> str | None:
     return {"waiting": "yellow", "working": "green", "exited": "bright_black"}.get(agent["state"])
 
 
+def hold_lines(hold: dict[str, Any], now: float) -> list[str]:
+    if hold["status"] == "lapsed":
+        standing = "timed out; approving allows one retry"
+    elif hold["answerable"]:
+        standing = f"{text.duration(hold['expires_at'] - now)} left"
+    else:
+        standing = "answer it in its terminal"
+    cause = f"rule {hold['rule']}" if hold["rule"] else "its own prompt"
+    lines = [f"{hold['id']}  {hold['agent_id']}  {hold['tool_name'] or '-'}  ({cause}; {standing})"]
+    for field in hold["fields"]:
+        first, *rest = field["text"].split("\n")
+        lines += [f"    {field['name']}: {first}", *(f"      | {line}" for line in rest)]
+    return lines
+
+
 def entry_line(entry: dict[str, Any]) -> str:
     from datetime import datetime
 

@@ -6,9 +6,33 @@ from pathlib import Path
 
 from hivewire.protocol.errors import HiveError
 
+
+def _rolled_up(row: str, sign: int) -> str:
+    """Part of format 1. Adds a ledger row to three levels of sums; '' is "any" or "unknown"."""
+    whose = ", ".join(
+        f"coalesce({row}.{key}, '')" for key in ("agent_id", "project", "engine", "model")
+    )
+    counts = ("input", "output", "cache_read", "cache_creation", "estimated", "subscription")
+    amounts = [
+        "1",
+        f"({row}.usd IS NULL)",
+        f"coalesce({row}.usd, 0)",
+        *(f"{row}.{c}" for c in counts),
+    ]
+    added = ", ".join(f"{sign} * {amount}" for amount in amounts)
+    sums = ", ".join(f"{c} = {c} + excluded.{c}" for c in ("requests", "unpriced", "usd", *counts))
+    return f"""
+        INSERT INTO rollup VALUES
+            ('detail', {row}.day, {whose}, coalesce({row}.session_id, ''), {added}),
+            ('ever', '', {whose}, '', {added}),
+            ('days', {row}.day, '', '', '', '', '', {added})
+        ON CONFLICT DO UPDATE SET {sums};
+    """
+
+
 # Step n makes format n. Never edit a released step: add one.
 MIGRATIONS = [
-    """
+    f"""
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE agents (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE sessions (agent_id TEXT PRIMARY KEY, session_id TEXT);
@@ -17,8 +41,15 @@ MIGRATIONS = [
         id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, text TEXT NOT NULL, sender TEXT
     );
     CREATE TABLE cursors (
-        agent_id TEXT NOT NULL, path TEXT NOT NULL, inode INTEGER NOT NULL,
+        agent_id TEXT NOT NULL, path TEXT NOT NULL, checksum INTEGER NOT NULL,
         position INTEGER NOT NULL, PRIMARY KEY (agent_id, path)
+    );
+    CREATE TABLE states (agent_id TEXT NOT NULL, time REAL NOT NULL, state TEXT NOT NULL);
+    CREATE INDEX states_by_agent ON states (agent_id, time);
+    CREATE TABLE contexts (agent_id TEXT NOT NULL, time REAL NOT NULL, used INTEGER NOT NULL);
+    CREATE INDEX contexts_by_agent ON contexts (agent_id, time);
+    CREATE TABLE tokens (
+        digest TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT UNIQUE, created REAL NOT NULL
     );
     CREATE TABLE journal (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, agent_id TEXT,
@@ -30,12 +61,20 @@ MIGRATIONS = [
         engine TEXT, subscription INTEGER NOT NULL, session_id TEXT, model TEXT,
         input INTEGER NOT NULL, output INTEGER NOT NULL, cache_read INTEGER NOT NULL,
         cache_creation INTEGER NOT NULL, estimated INTEGER NOT NULL, usd REAL, reported_usd REAL,
-        sample_id TEXT, source TEXT, twin_id TEXT
+        sample_id TEXT, source TEXT, twin_id TEXT, day TEXT NOT NULL
     );
     CREATE UNIQUE INDEX ledger_by_sample ON ledger (agent_id, sample_id);
     CREATE INDEX ledger_by_twin ON ledger (agent_id, twin_id, input) WHERE source IS NOT NULL;
     CREATE INDEX ledger_by_time ON ledger (time);
     CREATE INDEX ledger_unpriced ON ledger (model) WHERE usd IS NULL;
+    CREATE TABLE rollup (
+        level, day, agent_id, project, engine, model, session_id, requests, unpriced, usd, input,
+        output, cache_read, cache_creation, estimated, subscription,
+        PRIMARY KEY (level, day, agent_id, project, engine, model, session_id)
+    ) WITHOUT ROWID;
+    CREATE TRIGGER roll_up AFTER INSERT ON ledger BEGIN {_rolled_up("new", 1)} END;
+    CREATE TRIGGER roll_up_again AFTER UPDATE ON ledger
+    BEGIN {_rolled_up("old", -1)} {_rolled_up("new", 1)} END;
     """,
 ]
 

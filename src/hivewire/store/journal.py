@@ -26,18 +26,25 @@ def start_of_last(database: sqlite3.Connection, agent_id: str | None, count: int
     return int(row[0]) if row else 0
 
 
-def read(database: sqlite3.Connection, agent_id: str | None, after: int, most: int) -> list[Row]:
+def read(
+    database: sqlite3.Connection,
+    agent_id: str | None,
+    after: int,
+    most: int,
+    iso_times: bool = True,
+) -> list[Row]:
     rows = database.execute(
         f"SELECT * FROM journal WHERE {_whose(agent_id)} AND seq > :after ORDER BY seq LIMIT :most",
         {"agent_id": agent_id, "after": after, "most": most},
     )
-    return [_entry(dict(row)) for row in rows]
+    return [_entry(dict(row), iso_times) for row in rows]
 
 
 def _whose(agent_id: str | None) -> str:
     return "agent_id = :agent_id" if agent_id else "1"
 
 
-def _entry(row: Row) -> Row:
-    row["time"] = datetime.fromtimestamp(row["time"], UTC).isoformat(timespec="milliseconds")
+def _entry(row: Row, iso_time: bool) -> Row:
+    if iso_time:
+        row["time"] = datetime.fromtimestamp(row["time"], UTC).isoformat(timespec="milliseconds")
     return {name: value for name, value in row.items() if value is not None or name == "agent_id"}

@@ -2,27 +2,16 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from typing import Literal
+from datetime import date
 
 from msgspec.structs import asdict, replace
 
-from hivewire.core.agent import Agent, Row, Spend
+from hivewire.core.agent import Agent, Spend
 from hivewire.protocol.events import Sample
 
 BUCKETS = ("input", "output", "cache_read", "cache_creation")
 
 Pricing = Callable[[Sample], float | None]
-Key = Literal["agent", "project", "engine", "model", "session", "day", "week"]
-
-_KEYS: dict[Key, str] = {
-    "agent": "agent_id",
-    "project": "project",
-    "engine": "engine",
-    "model": "model",
-    "session": "session_id",
-    "day": "date(time, 'unixepoch', 'localtime')",
-    "week": "date(time, 'unixepoch', 'localtime', '-6 days', 'weekday 1')",  # its Monday
-}
 
 
 def record(
@@ -38,10 +27,11 @@ def record(
     database.execute(
         "INSERT INTO ledger VALUES (NULL, :time, :agent_id, :project, :engine, :subscription,"
         " :session_id, :model, :input, :output, :cache_read, :cache_creation, :estimated,"
-        " :price, :usd, :sample_id, :source, NULL)",
+        " :price, :usd, :sample_id, :source, NULL, :day)",
         asdict(sample)
         | {"agent_id": agent.agent_id, "project": agent.project, "engine": agent.engine}
-        | {"subscription": agent.subscription, "price": usd},
+        | {"subscription": agent.subscription, "price": usd}
+        | {"day": str(date.fromtimestamp(sample.time))},
     )
     return _spend(sample, usd), True
 
@@ -114,35 +104,6 @@ def mark_subscription(database: sqlite3.Connection, agent: Agent) -> None:
     database.execute(query, [agent.launched, agent.agent_id])
 
 
-def spend_since(database: sqlite3.Connection, start: float) -> Spend:
-    row = database.execute(
-        "SELECT sum(usd), total(input + output + cache_creation), total(usd IS NULL)"
-        " FROM ledger WHERE time >= ?",
-        [start],
-    ).fetchone()
-    return Spend(row[0], int(row[1]), int(row[2]))
-
-
 def knows(database: sqlite3.Connection, agent_id: str) -> bool:
     query = "SELECT 1 FROM ledger WHERE agent_id = ? LIMIT 1"
     return database.execute(query, [agent_id]).fetchone() is not None
-
-
-def totals(
-    database: sqlite3.Connection,
-    by: Key,
-    agent_id: str | None = None,
-    since: float | None = None,
-    until: float | None = None,
-) -> list[Row]:
-    filters = {"agent_id = ?": agent_id, "time >= ?": since, "time < ?": until}
-    filters = {condition: value for condition, value in filters.items() if value is not None}
-    rows = database.execute(
-        f"SELECT {_KEYS[by]} AS key, count(*) AS requests,"
-        + "".join(f" sum({bucket}) AS {bucket}," for bucket in BUCKETS)
-        + " round(sum(usd), 9) AS usd, sum(usd IS NULL) AS unpriced, sum(estimated) AS estimated,"
-        f" sum(subscription) AS subscription FROM ledger WHERE {' AND '.join(filters) or 1}"
-        f" GROUP BY 1 ORDER BY {'key' if by in ('day', 'week') else 'usd DESC, key'}",
-        list(filters.values()),
-    )
-    return [dict(row) for row in rows]

@@ -1,22 +1,32 @@
 """Agents, their session ids, gates and queued steers."""
 
 import sqlite3
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from hivewire.core.agent import Agent, Gates, Quota, Steer
 from hivewire.core.hive import EVERYONE, Hive
+from hivewire.store import history
 
-_TABLES = ("agents", "sessions", "gates", "steers", "cursors")
+_TABLES = ("agents", "sessions", "gates", "steers", "cursors", "states", "contexts")
+
+
+class _Stored(NamedTuple):
+    """What the tables hold of an agent, so that each part is written only when it changes."""
+
+    session_id: str | None = None
+    steers: tuple[Steer, ...] = ()
+    since: float | None = None
+    context_used: int | None = None
 
 
 class StateStore:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run = database.execute
-        # What the tables hold, so that a session id or a steer is written only when it changes.
-        self._sessions: dict[str, str | None] = {}
-        self._steers: dict[str, list[Steer]] = {}
+        self._database = database
+        self._stored: dict[str, _Stored] = {}
 
     def load(self) -> Hive:
         hive = Hive()
@@ -40,8 +50,7 @@ class StateStore:
         for name in hive.changes.removed:
             for table in _TABLES:
                 self._run(f"DELETE FROM {table} WHERE agent_id = ?", [name])
-            self._sessions.pop(name, None)
-            self._steers.pop(name, None)
+            self._stored.pop(name, None)
         for agent in hive.changed_agents():
             self._write_agent(agent)
         if hive.changes.quotas:
@@ -54,8 +63,8 @@ class StateStore:
             self._remember(agent)
 
     def _remember(self, agent: Agent) -> None:
-        self._sessions[agent.agent_id] = agent.session_id
-        self._steers[agent.agent_id] = list(agent.steers)
+        stored = _Stored(agent.session_id, tuple(agent.steers), agent.since, agent.context_used)
+        self._stored[agent.agent_id] = stored
 
     def _write_agent(self, agent: Agent) -> None:
         name = agent.agent_id
@@ -65,21 +74,28 @@ class StateStore:
             "INSERT INTO agents VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
             [name, record],
         )
-        if agent.session_id != self._sessions.get(name):
+        stored = self._stored.get(name, _Stored())
+        if agent.since != stored.since:
+            history.add_state(self._database, agent)
+        if agent.context_used not in (None, stored.context_used):
+            history.add_context(self._database, agent)
+        if agent.session_id != stored.session_id:
             self._run("REPLACE INTO sessions VALUES (?, ?)", [name, agent.session_id])
-        if agent.steers != self._steers.get(name, []):
+        if tuple(agent.steers) != stored.steers:
             self._run("DELETE FROM steers WHERE agent_id = ?", [name])
             for steer in agent.steers:
                 row = [steer.id, name, steer.text, steer.sender]
                 self._run("INSERT INTO steers VALUES (?, ?, ?, ?)", row)
 
     def cursors(self, agent_id: str) -> dict[str, tuple[int, int]]:
-        """For each transcript, its inode and how far it has been read."""
-        rows = self._run("SELECT path, inode, position FROM cursors WHERE agent_id = ?", [agent_id])
-        return {path: (inode, position) for path, inode, position in rows}
+        """For each transcript, a checksum of what was last read, and how far that was."""
+        rows = self._run(
+            "SELECT path, checksum, position FROM cursors WHERE agent_id = ?", [agent_id]
+        )
+        return {path: (checksum, position) for path, checksum, position in rows}
 
-    def move_cursor(self, agent_id: str, path: str, inode: int, position: int) -> None:
-        self._run("REPLACE INTO cursors VALUES (?, ?, ?, ?)", [agent_id, path, inode, position])
+    def move_cursor(self, agent_id: str, path: str, checksum: int, position: int) -> None:
+        self._run("REPLACE INTO cursors VALUES (?, ?, ?, ?)", [agent_id, path, checksum, position])
 
 
 def _json(record: object) -> str:

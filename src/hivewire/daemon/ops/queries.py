@@ -1,7 +1,6 @@
 """Operations that only look."""
 
 import time
-from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
@@ -10,9 +9,8 @@ from hivewire.core import silence, view
 from hivewire.core.agent import Row
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol.client import LONG_POLL
-from hivewire.protocol.events import Count, State
-from hivewire.protocol.project import branch_name
-from hivewire.store import journal, ledger
+from hivewire.protocol.events import Count, State, Time
+from hivewire.store import journal, ledger, totals
 
 PAGE = 1000
 Seconds = Annotated[float, Meta(ge=0, le=LONG_POLL)]
@@ -20,14 +18,7 @@ Seconds = Annotated[float, Meta(ge=0, le=LONG_POLL)]
 
 @operation(fresh=True)
 async def ps(context: Context) -> list[Row]:
-    agents = view.by_urgency(context.hive)
-    folders = {agent.cwd for agent in agents if agent.present and agent.cwd}
-    branches = {folder: branch_name(Path(folder)) for folder in folders}
-    return [
-        view.describe(context.hive, agent)
-        | {"branch": branches.get(agent.cwd or "") if agent.present else None}
-        for agent in agents
-    ]
+    return [view.describe(context.hive, agent) for agent in view.by_urgency(context.hive)]
 
 
 @operation()
@@ -61,13 +52,13 @@ async def events(
 async def cost(
     context: Context,
     name: str | None = None,
-    by: ledger.Key = "agent",
-    since: float | None = None,
-    until: float | None = None,
+    by: totals.Key = "agent",
+    since: Time | None = None,
+    until: Time | None = None,
 ) -> list[Row]:
     if name and not ledger.knows(context.hub.database, name):
         context.hive.find(name)
-    return ledger.totals(context.hub.database, by, name, since, until)
+    return totals.totals(context.hub.database, by, name, since, until)
 
 
 @operation(fresh=True)

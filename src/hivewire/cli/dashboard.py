@@ -1,0 +1,90 @@
+"""The `open` and `top` commands."""
+
+import html
+import sys
+from datetime import datetime
+
+import click
+
+from hivewire.cli import arguments, output
+from hivewire.protocol.client import Client
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.paths import write_private
+
+
+@click.command("open")
+@click.option("--print", "only_print", is_flag=True, help="Print the sign-in link instead.")
+@click.option("--qr", is_flag=False, flag_value="phone", metavar="[NAME]", help="Pair a device.")
+@click.option("--devices", is_flag=True, help="List the paired devices.")
+@click.option("--revoke", metavar="NAME", help='Sign a device out for good, or all "browsers".')
+@arguments.as_json
+def open(
+    only_print: bool, qr: str | None, devices: bool, revoke: str | None, as_json: bool
+) -> None:
+    """Open the dashboard in your browser.
+
+    A sign-in link works once, within five minutes.
+
+    \b
+    Example:
+      hivewire open
+      hivewire open --qr phone
+    """
+    client = Client()
+    if revoke:
+        output.say(client.call("revoke", name=revoke))
+    elif devices:
+        rows = client.call("devices")
+        for row in rows:
+            row["created"] = datetime.fromtimestamp(row["created"]).isoformat(" ", "minutes")
+        columns = {"NAME": "name", "KIND": "kind", "SINCE": "created"}
+        output.print_listing(rows, columns, as_json, "No device is paired.")
+    elif qr:
+        import segno
+
+        link = client.call("sign_in_link", device=qr)
+        segno.make(link).terminal(out=sys.stderr, compact=True)
+        output.say([link])
+    elif only_print or not open_in_browser(client):
+        output.say([client.call("sign_in_link")])
+    else:
+        output.remark("Opened. If the browser cannot read that file: hivewire open --print")
+
+
+def open_in_browser(client: Client) -> bool:
+    """Through a private file: other users can read the browser's command line."""
+    import webbrowser
+
+    try:
+        browser = webbrowser.get()
+    except webbrowser.Error:
+        return False
+    if (
+        type(browser) in (webbrowser.GenericBrowser, webbrowser.Elinks)
+        and browser.name in _IN_TERMINAL
+    ):
+        return False  # it would take over the terminal, and cannot run the page
+    link = html.escape(client.call("sign_in_link"))
+    page = f'<meta http-equiv="refresh" content="0;url={link}"><a href="{link}">hivewire</a>'
+    write_private(path := client.paths.home / "open.html", page.encode())
+    return browser.open(path.as_uri())
+
+
+_IN_TERMINAL = ("www-browser", "links", "elinks", "lynx", "w3m")
+
+
+@click.command()
+def top() -> None:
+    """Watch and control all agents, live in this terminal.
+
+    \b
+    Example:
+      hivewire top
+    """
+    from hivewire.top.session import run_top
+
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise HiveError("top needs a terminal. For a pipe, use: hivewire ps --json")
+    client = Client()
+    client.call("status")
+    run_top(client)

@@ -1,0 +1,101 @@
+"""The page, signing in, operations, and the live stream."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from hivewire.protocol import jsonio
+from hivewire.store.tokens import Tokens
+from hivewire.web.guards import bearer
+
+Json = dict[str, Any]
+
+# Nothing that starts a process, stops the daemon or hands out a token.
+PAGE_OPERATIONS = {
+    *("pause", "halt", "resume", "steer", "goal", "seen", "approve", "reject"),
+    *("rules", "deny", "ask", "unrule", "caps", "budget", "timeline", "costs", "lanes"),
+}
+FRAME_SECONDS = 0.03  # changes within this time reach a viewer as one
+HEARTBEAT_SECONDS = 3
+_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
+
+
+@dataclass
+class Dashboard:
+    perform: Callable[[str, Json], Awaitable[Json]]
+    tokens: Tokens
+    stopping: asyncio.Event
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", self.page),
+            web.get(r"/static/{name:[\w-]+\.(html|js|css|svg)}", self.page),
+            web.post("/api/sign-in", self.sign_in),
+            web.post("/api/op/{name}", self.operate),
+            web.get("/api/stream", self.stream),
+        ]
+
+    async def page(self, request: web.Request) -> web.Response:
+        name = request.match_info.get("name", "index.html")
+        if not (file := files("hivewire.web") / "static" / name).is_file():
+            raise web.HTTPNotFound
+        kind = _TYPES[name.rpartition(".")[2]]
+        return web.Response(body=file.read_bytes(), content_type=kind, charset="utf-8")
+
+    async def sign_in(self, request: web.Request) -> web.Response:
+        if not (granted := self.tokens.trade(str((await _body(request)).get("code")))):
+            raise web.HTTPUnauthorized
+        return web.json_response({"token": granted[0], "lasting": granted[1]})
+
+    def _require_token(self, request: web.Request) -> None:
+        if not self.tokens.admits(bearer(request), "browser", "device"):
+            raise web.HTTPUnauthorized
+
+    async def operate(self, request: web.Request) -> web.Response:
+        self._require_token(request)
+        if (name := request.match_info["name"]) not in PAGE_OPERATIONS:
+            raise web.HTTPNotFound
+        answer = await self.perform(name, await _body(request))
+        return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
+
+    async def stream(self, request: web.Request) -> web.StreamResponse:
+        """A line for each change. A viewer that reads slowly only gets fewer, larger steps."""
+        self._require_token(request)
+        after = request.query.get("after", "")
+        args: Json = {"after": int(after[:12]) if after.isdecimal() else None}
+        response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
+        await response.prepare(request)
+        sent: Json = {}
+        with suppress(ConnectionError):
+            while not self.stopping.is_set():
+                floor = (await self.perform("floor", args))["result"]
+                if not self.tokens.admits(bearer(request), "browser", "device"):
+                    break
+                await response.write(msgspec.json.encode(_changes(sent, floor)) + b"\n")
+                sent = floor
+                args = {key: floor[key] for key in ("after", "revision")}
+                args["seconds"] = HEARTBEAT_SECONDS
+                await asyncio.sleep(FRAME_SECONDS)
+        return response
+
+
+def _changes(before: Json, floor: Json) -> Json:
+    """What differs. `order` lists all the agents, and `agents` only those that have changed."""
+    known = {agent["agent_id"]: agent for agent in before.get("agents", ())}
+    changed = {key: value for key, value in floor.items() if value != before.get(key)}
+    changed["agents"] = [a for a in floor["agents"] if a != known.get(a["agent_id"])]
+    changed["order"] = [agent["agent_id"] for agent in floor["agents"]]
+    return changed
+
+
+async def _body(request: web.Request) -> Json:
+    try:
+        return dict(jsonio.loads(await request.read(), Json))
+    except ValueError:
+        raise web.HTTPBadRequest(text="not a JSON object") from None

@@ -1,0 +1,56 @@
+import { bars } from "./charts.js";
+import { h, meter, note, redrawn, section, table } from "./dom.js";
+import { clock, dollars, percent, ticking, tokens } from "./format.js";
+import { choice, query } from "./query.js";
+
+const WINDOWS = { five_hour: "5 hours", seven_day: "Week" };
+
+const marked = (row) => (row.estimated ? "~" : "") + dollars(row.usd, row.unpriced);
+const figure = (title, value, hint) => h("div.panel.stat", h("span.label", title), h("b", value), h("span.note", hint));
+
+function breakdown(title, rows) {
+  const top = Math.max(...rows.map((row) => row.usd ?? 0));
+  const share = (row) => h("div.share", row.key ?? "unknown", h("i", { style: { width: `${top ? (100 * row.usd) / top : 0}%` } }));
+  const cells = rows.map((row) => [share(row), tokens(row.requests), marked(row)]);
+  return section(`By ${title.toLowerCase()}`, rows.length ? table([title, "Requests", "Cost"], cells) : note("Nothing spent."));
+}
+
+function plan(quota) {
+  const windows = Object.entries(WINDOWS).filter(([key]) => quota[key]);
+  const gauge = ([key, title]) => {
+    const { used_percentage: used, resets_at: resets } = quota[key];
+    const text = [percent(used / 100), resets && [", resets in ", ticking(resets)]];
+    return h("div", h("span.label", title), h("span.figure", text), meter(used / 100, `${title}: ${used}% used`));
+  };
+  return section(`Plan quota: ${quota.account}`, windows.length ? h("div.gauges", windows.map(gauge)) : note("Its windows have reset."));
+}
+
+function report({ total, series, hourly, burn_rate: burn, cache_share: cached, by, quotas }) {
+  const label = (time) => clock(time, hourly ? undefined : { month: "short", day: "numeric" });
+  const items = series.map((row) => ({ value: row.usd ?? 0, label: label(row.time), title: `${label(row.time)}: ${marked(row)}` }));
+  const notes = [
+    total.unpriced > 0 && `+? marks requests with no price (${total.unpriced}); add one in config.toml.`,
+    total.estimated > 0 && `~ marks estimated tokens (${total.estimated} requests).`,
+    total.subscription > 0 && `Requests under a subscription (${total.subscription}) are in API-equivalent dollars.`,
+  ];
+  return [
+    h(
+      "div.stats",
+      figure("Spent", marked(total), `${tokens(total.requests)} requests`),
+      figure("Burn rate", `${dollars(burn ?? 0)}/h`, "over the last 15 minutes"),
+      figure("Cache share", cached == null ? "–" : percent(cached), "of input read from the cache"),
+      figure("Output", tokens(total.output), "tokens written"),
+    ),
+    section(hourly ? "By hour" : "By day", bars(items, dollars, `${marked(total)} in all`)),
+    quotas.map(plan),
+    h("div.thirds", breakdown("Project", by.project), breakdown("Agent", by.agent), breakdown("Model", by.model)),
+    notes.filter(Boolean).map((text) => note(text)),
+  ];
+}
+
+export function costsView() {
+  const body = h("div.stack");
+  const days = choice({ Today: 1, "7 days": 7, "30 days": 30 }, 7, () => costs.now());
+  const costs = query("costs", () => ({ days: days.value }), redrawn(body, report));
+  return { node: h("div", h("div.spread.heading", h("h1", "Costs"), days.node), body), update: costs.soon, close: costs.close };
+}
