@@ -130,8 +130,9 @@ class Hive:
             )
             database.execute(
                 f"{counter} INSERT INTO ledger SELECT NULL, {when}, 'a' || (n % {agents}), 'shop',"
-                f" 'claude', 0, 's' || (n / 2000) || '-' || (n % {agents}), 'm' || (n % 3), 1000, 50,"
-                f" 200, 0, 0, 0.01, NULL, n, NULL, NULL, date({when}, 'unixepoch', 'localtime') FROM c"
+                f" 'claude', 0, 's' || (n / 2000) || '-' || (n % {agents}), 'm' || (n % 3),"
+                " 1000, 50, 200, 0, 0, 0.01, NULL, n, NULL, NULL,"
+                f" date({when}, 'unixepoch', 'localtime') FROM c"
             )
         self.cli("up")
         for number in range(agents):

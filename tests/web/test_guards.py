@@ -110,9 +110,8 @@ def test_a_viewer_that_does_not_read_slows_no_hook(hive, http):
         viewer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         viewer.connect((host, int(port)))
         token = http.sign_in("--print")
-        viewer.sendall(
-            f"GET /api/stream HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\r\n".encode()
-        )
+        headers = f"Host: {host}\r\nAuthorization: Bearer {token}"
+        viewer.sendall(f"GET /api/stream HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         for number in range(300):
             assert (
                 hive.send(

@@ -32,8 +32,8 @@ def readable_fields(hold: Hold) -> list[Row]:
 def _diff(old: str, new: str) -> str:
     """Only the shared ends are matched up: a real diff can take quadratic time."""
     before, after = old.split("\n"), new.split("\n")
-    start = len(commonpath([before, after]))
-    end = len(commonpath([before[start:][::-1], after[start:][::-1]]))
+    start = _shared(before, after)
+    end = _shared(before[start:][::-1], after[start:][::-1])
     marked = [
         (" ", before[:start]),
         ("-", before[start : len(before) - end]),

@@ -74,6 +74,7 @@ async def lanes(context: Context, seconds: Annotated[float, Meta(gt=0, le=31 * 8
     start, database = context.now - seconds, context.hub.database
     names = sorted(a.agent_id for a in context.hive.agents.values() if a.present or a.since > start)
     rows = [{"agent_id": n, "spans": history.spans(database, n, start, context.now)} for n in names]
+    start = min((span["start"] for row in rows for span in row["spans"]), default=start)
     return {"start": start, "end": context.now, "lanes": rows}
 
 
