@@ -67,6 +67,10 @@ class RealCli:
         terminal.hivewire(*self.command(*args, options=options), env=self.env)
         terminal.shows(self.ready, 60)
 
+    def spawn(self, *args, options=()):
+        self.hive.cli("spawn", *self.command(*args, options=options)[1:], env=self.env)
+        self.hive.shows(self.ready, self.name)
+
     def headless(self, prompt):
         return ["-p", prompt]
 
@@ -199,6 +203,7 @@ class QwenByHooks(Qwen):
 class Aider(RealCli):
     engine = "aider"
     ready = "\n>"
+    dialog = None
 
     def set_up(self):
         self.model.takes_a_step = lambda request: "Act as an expert" in json.dumps(request)

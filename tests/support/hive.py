@@ -112,6 +112,22 @@ class Hive:
     def events(self, name=None):
         return self.op("events", name=name, after=0)["entries"]
 
+    def drop(self, owner, name, letter):
+        data = letter if isinstance(letter, bytes) else json.dumps(letter).encode()
+        (path := self.paths.outbox(owner) / name).write_bytes(data)
+        return path
+
+    def inbox(self, name, count=0):
+        """Its messages in order, once it has that many."""
+        until(lambda: len(os.listdir(self.paths.inbox(name))) >= count)
+        return [json.loads(path.read_text()) for path in sorted(self.paths.inbox(name).iterdir())]
+
+    def screen(self, name="bob"):
+        return "\n".join(self.op("peek", name=name))
+
+    def shows(self, text, name="bob"):
+        until(lambda: text in self.screen(name), 60, lambda: self.screen(name))
+
     def held(self, count=1):
         """The queue of approvals, once it has that many."""
         return until(lambda: len(held := self.op("approvals")) >= count and held)
@@ -191,11 +207,14 @@ class Hive:
                     found.append(process)
         return found
 
-    def close(self):
+    def kill_everything(self):
         while left := self.processes():
             for process in left:
                 with suppress(psutil.Error):
                     process.kill()
+
+    def close(self):
+        self.kill_everything()
         for reader in self.readers:
             reader.join()
         for child in self._children:

@@ -29,6 +29,10 @@ class Terminal:
         line = f"{shlex.join(map(str, words))}; echo exit=$?; exec cat"
         self.tmux("new", "-d", "-x", str(width), "-y", "40", "-c", self._hive.project, line)
 
+    def attach(self, name):
+        self.hivewire("attach", name)
+        self.shows("Ctrl-b d")
+
     def screen(self):
         return self.tmux("capture-pane", "-p")
 
@@ -49,9 +53,12 @@ class Terminal:
 
         until(attempt, 30, self.screen)
 
-    def submit(self, line):
+    def draft(self, line):
         paste = partial(self.tmux, "set-buffer", line, ";", "paste-buffer", "-p", "-d")
         self._insist(paste, lambda: line in self.screen())
+
+    def submit(self, line):
+        self.draft(line)
         time.sleep(0.1)  # some CLIs take an Enter that follows a paste at once for a line break
         self.press("Enter")
 

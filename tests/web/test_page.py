@@ -14,6 +14,7 @@ from tests.support.hive import bash, context, denial, until
 VIEWS = {
     "": "need",
     "agent/bob": "Turn at",
+    "mail": "Send",
     "lanes": "now",
     "costs": "Burn rate",
     "rules": "Remove",
@@ -208,3 +209,23 @@ def test_a_link_works_once_and_through_a_tunnel(hive, browser):
         (second := tabs.new_page()).goto(link)
         expect(second.get_by_text("Not signed in")).to_be_visible()
         listener.shutdown(socket.SHUT_RDWR)
+
+
+def test_mail_to_the_operator_is_answered_from_the_queue(hive, page):
+    hive.send("SessionStart")
+    hive.op("mail_send", sender="bob", letter={"to": "human", "body": MARKUP, "subject": MARKUP})
+    expect(page).to_have_title("(1) hivewire")
+    page.get_by_label("Answer bob").fill("go ahead")
+    press(page, "Reply")
+    expect(page).to_have_title("hivewire")
+    assert "go ahead" in context(hive.send("UserPromptSubmit"))
+    go(page, "mail")
+    expect(page.locator(".panel .letter .body")).to_have_text([MARKUP, "go ahead"])
+
+
+def test_a_spawned_agents_screen_is_shown(hive, page, terminal):
+    shell = ["sh", "-c", f"echo '{MARKUP}'; exec cat"]
+    hive.cli("spawn", "--name", "bob", "--engine", "generic", *shell)
+    hive.send("UserPromptSubmit")
+    go(page, "agent/bob")
+    expect(page.get_by_label("Its screen")).to_have_text(MARKUP)

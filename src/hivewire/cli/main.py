@@ -12,6 +12,7 @@ from hivewire.protocol.text import printable
 # Help sections, their modules, and the commands in each.
 SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
+    "In the background": {"background": "spawn attach peek kill restore", "mail": "mail"},
     "Watch": {"dashboard": "open top", "watching": "ps events wait", "costs": "cost"},
     "Control": {"controls": "pause halt resume steer goal deny ask unrule rules"},
     "Guard rails": {"approvals": "approvals approve reject", "budgets": "budget quota"},

@@ -44,7 +44,9 @@ def restart() -> None:
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Let hook agents go free, and end bridged ones.")
+@click.option(
+    "--force", is_flag=True, help="Let hook agents go free, and end spawned and bridged ones."
+)
 def down(force: bool) -> None:
     """Stop the daemon. Hooks will not start it again.
 

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from hivewire.protocol.events import Abilities, State
 from hivewire.protocol.rule import Action
 
-FROM_HIVE = "*"  # the sender of hivewire's own warnings
+FROM_HIVE = "*"  # the sender of hivewire's own warnings, which wake nobody
 
 StopReason = Literal["done", "interrupted", "error", "quota", "budget", "breaker", "halted", "lost"]
 
@@ -52,6 +52,7 @@ class Steer(Struct, frozen=True):
     id: int
     text: str
     sender: str | None = None  # an agent's name; None is the operator
+    mail: int | None = None  # the message that it carries
 
 
 class Hold(Struct, omit_defaults=True, kw_only=True):
@@ -93,6 +94,8 @@ class Launch(Struct, omit_defaults=True):
     engine_home: str | None = None
     has_terminal: bool = False
     interactive: bool = False  # its dialogs can be answered from a hook
+    wakeable: bool = False
+    doomed: bool = False  # it is being ended on purpose
     spoke: bool = False
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
@@ -135,6 +138,14 @@ class Agent(Struct, omit_defaults=True):
     session_id: str | None = None
     launched: float = 0  # usage from before this belongs to someone else
     program: str | None = None  # without its arguments, which may hold keys
+    had_arguments: bool = False
+    auto: bool = False
+    hivewire: str = "hivewire"  # the command, as this agent's shell would find it
+    launcher: str | None = None  # the agent that started it
+    tmux_session: str | None = None
+    lost: bool = False  # it went down with its machine or its terminal
+    introduced: bool = False  # it knows how to reach its colleagues
+    unwoken: bool = False  # waking it has failed
     transcripts: list[str] = []  # the last few, since the one before a /clear may still grow
     subagent_transcripts: list[str] = []
     model: str | None = None
@@ -195,7 +206,7 @@ class Notice(Struct):
     """Something that the operator should hear of."""
 
     agent_id: str | None
-    cause: Literal["waiting", "idle", "finished", "tripped", "budget", "config", "link"]
+    cause: Literal["waiting", "idle", "finished", "tripped", "budget", "config", "link", "mail"]
     text: str  # our own words
     detail: str | None = None  # the agent's
 

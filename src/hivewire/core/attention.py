@@ -49,6 +49,8 @@ def standing(hive: Hive, agent: Agent) -> Standing:
         if hive.is_paused(agent):
             whose = "It" if agent.gates.paused else "The whole hive"
             return Standing("paused", "Paused", f"{whose} is paused, so its calls are refused.")
+        if agent.unwoken:
+            return Standing("waiting", "Unread mail", "It could not be woken. Prompt it.", True)
     if is_unseen(agent):
         return Standing("finished", _NEWS[agent.stop_reason or ""], ending, True)
     if agent.state is State.WORKING:

@@ -7,7 +7,7 @@ any shape, while a fresh edit between two runs of the same test starts the count
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hivewire.core import fingerprints
+from hivewire.core import fingerprints, team
 from hivewire.core.agent import FROM_HIVE, Agent, Entry, Notice, Trace
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import Call, Event, Kind
@@ -116,3 +116,4 @@ def announce(hive: Hive, agent: Agent, alarm: Alarm, now: float) -> None:
         hive.changes.gates.add(agent.agent_id)
         words = f"was stopped by the circuit breaker: {alarm.why}"
         hive.notices.append(Notice(agent.agent_id, "tripped", words, agent.doing))
+        team.tell_gods(hive, agent, f"has tripped: it {words}.")

@@ -12,6 +12,7 @@ from hivewire.protocol.events import State
 from hivewire.protocol.rule import ACTIONS, MAX_RULES, Action, Rule, parse_rule
 
 NO_TOOL_CALLS = "makes no tool calls, so rules cannot hold it back"
+RESUMED = "You are resumed. Carry on with your task."
 _NOBODY = "no agent is running. See: hivewire ps -a"
 
 
@@ -66,6 +67,10 @@ def resume(hive: Hive, who: str | None, now: float) -> list[str]:
         breaker.start_afresh(agent)
         hive.touch(agent)
         note = "; it is idle until it gets a prompt" if agent.state is State.IDLE else ""
+        if note and agent.launch and agent.launch.wakeable and not agent.over_budget:
+            if agent.stop_reason in ("halted", "breaker") and not agent.awaited_steers:
+                steering.queue_steer(hive, agent, RESUMED, None, now)
+            note = "; it will be woken" if agent.awaited_steers else note
         lines.append(f"{agent.agent_id} resumed{note}")
     if lines:
         hive.log(Entry(now, who, "resume"))
@@ -83,16 +88,18 @@ def steer(hive: Hive, who: str | None, text: str, sender: str | None, now: float
     if not agents:
         raise HiveError(_NOBODY)
     for agent in agents:
-        if len(agent.steers) >= steering.MAX_QUEUED_STEERS:
-            raise HiveError(f"{agent.agent_id} has not read its {len(agent.steers)} steers yet.")
+        if (queued := sum(not each.mail for each in agent.steers)) >= steering.MAX_QUEUED_STEERS:
+            raise HiveError(f"{agent.agent_id} has not read its {queued} steers yet.")
     for agent in agents:
         steering.queue_steer(hive, agent, text, sender, now)
-    return [f"queued: {agent.agent_id} {_when_it_reads(hive, agent)}" for agent in agents]
+    return [f"queued: {agent.agent_id} {when_it_reads(hive, agent)}" for agent in agents]
 
 
-def _when_it_reads(hive: Hive, agent: Agent) -> str:
+def when_it_reads(hive: Hive, agent: Agent) -> str:
     if gating.standing_stop(agent):
         return "is stopped, and gets it once resumed"
+    if agent.launch and agent.launch.wakeable and gating.wants_waking(hive, agent):
+        return f"is {agent.state}, and will be woken"
     if agent.present and not agent.can.steer_mid_turn:
         return f"gets it when a turn ends, the only chance on {agent.engine}"
     return {

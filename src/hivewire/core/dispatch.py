@@ -119,6 +119,8 @@ def _no_effect(report: Report) -> Decision:
 
 def _session_start(report: Report) -> Decision:
     report.move(Signal.READY)
+    if report.on_main_thread:
+        report.agent.introduced = False
     if gating.standing_stop(report.agent):
         return NO_OPINION
     return report.context(opening=True)

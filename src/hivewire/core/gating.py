@@ -3,7 +3,7 @@
 from hivewire.core.agent import Agent, StopReason
 from hivewire.core.hive import Hive
 from hivewire.core.rules import Target, Uncheckable
-from hivewire.protocol.events import NO_OPINION, Decision
+from hivewire.protocol.events import NO_OPINION, Decision, State
 from hivewire.protocol.rule import ACTIONS, Rule
 
 PAUSE_REFUSALS = 3  # calls denied before a paused agent's turn is ended
@@ -74,6 +74,12 @@ def gate_call(hive: Hive, agent: Agent, target: Target) -> Decision | Rule:
 
 def is_blocked(hive: Hive, agent: Agent) -> bool:
     return hive.is_paused(agent) or standing_stop(agent) is not None
+
+
+def wants_waking(hive: Hive, agent: Agent) -> bool:
+    """Some CLIs say nothing until their first prompt, so only the screen tells that they wait."""
+    at_rest = agent.state is State.IDLE or (agent.state is State.STARTING and not agent.can.greet)
+    return at_rest and bool(agent.awaited_steers) and not is_blocked(hive, agent)
 
 
 def gated_tools(hive: Hive, agent: Agent) -> set[str]:

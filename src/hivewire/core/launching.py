@@ -11,9 +11,10 @@ from hivewire.core.agent import Agent, Caps, Entry, Gates, Launch, Turn
 from hivewire.core.hive import EVERYONE, Hive
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import NAME_RULE, Abilities, Count, Dollars, State, is_agent_name
+from hivewire.protocol.letters import BROADCAST, HUMAN, POSTMASTER
 from hivewire.protocol.rule import ACTIONS, parse_rule
 
-RESERVED_NAMES = ("human", "broadcast")
+RESERVED_NAMES = (HUMAN, BROADCAST, POSTMASTER)
 
 
 class Wishes(Struct, kw_only=True):
@@ -22,6 +23,10 @@ class Wishes(Struct, kw_only=True):
     engine: str
     cwd: str
     program: str
+    had_arguments: bool = False
+    auto: bool = False
+    hivewire: str = "hivewire"
+    tmux_session: str | None = None
     name: str | None = None
     resume: bool = False
     goal: str | None = None
@@ -65,7 +70,12 @@ def admit(
     hive: Hive, name: str, wishes: Wishes, launch: Launch, launcher: Agent | None, now: float
 ) -> tuple[Agent, list[str]]:
     """The agent, and remarks on what it has taken over. Nothing changes if this refuses."""
-    _check_name(hive, name)
+    check_name(hive, name)
+    if launcher and len(hive.present()) >= (most := hive.config.office.max_agents):
+        raise HiveError(
+            f"the limit of {most} running agents is reached (office.max_agents in config.toml). "
+            "End one first: hivewire kill NAME"
+        )
     inherited = launcher.gates if launcher else Gates()
     rules = [(action, rule) for action in ACTIONS for rule in inherited.rules(action)]
     rules += [("deny", rule) for rule in wishes.deny]
@@ -85,6 +95,10 @@ def admit(
     agent.state, agent.since, agent.turn = State.STARTING, now, Turn()
     agent.stop_reason, agent.transcripts = None, []
     agent.launched, agent.program = now, wishes.program
+    agent.had_arguments, agent.auto = wishes.had_arguments, wishes.auto
+    agent.hivewire, agent.tmux_session = wishes.hivewire, wishes.tmux_session
+    agent.launcher = launcher.agent_id if launcher else agent.launcher
+    agent.lost = agent.introduced = False
     agent.launch, agent.engine, agent.cwd = launch, wishes.engine, wishes.cwd
     agent.god, agent.subscription = wishes.god or agent.god, False
     agent.account, agent.traces = wishes.account, {}
@@ -116,7 +130,7 @@ def admit(
     return agent, remarks
 
 
-def _check_name(hive: Hive, name: str) -> None:
+def check_name(hive: Hive, name: str) -> None:
     if not is_agent_name(name):
         raise HiveError(f'"{name}" cannot be a name: use {NAME_RULE}.')
     if name.lower() in RESERVED_NAMES:

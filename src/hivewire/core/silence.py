@@ -11,7 +11,8 @@ SILENT_START = 15.0  # a CLI that does not announce itself is at its prompt by t
 
 
 def process_ended(hive: Hive, agent: Agent, now: float) -> None:
-    _conclude(hive, agent, Signal.EXITED, now, "lost")
+    killed = agent.launch and agent.launch.doomed
+    _conclude(hive, agent, Signal.EXITED, now, "interrupted" if killed else "lost")
     agent.launch = agent.bridge = None
     hive.touch(agent)
 

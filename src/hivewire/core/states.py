@@ -3,6 +3,7 @@ not listed changes nothing."""
 
 from enum import Enum, auto
 
+from hivewire.core import team
 from hivewire.core.agent import Agent, Notice, StopReason, Turn
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
@@ -59,6 +60,10 @@ def move(
         if was_in_turn:
             agent.seen = False
             _announce_end(hive, agent, now - agent.turn.started)
+        if after is EXITED:
+            team.tell_gods(hive, agent, "has exited.")
+        elif was_in_turn and reason != "breaker":  # a trip is told as it happens
+            team.tell_gods(hive, agent, f"has finished its turn ({reason or 'idle'}).")
     if after is not WAITING and agent.holds:
         over = ("prompt",) if agent.in_turn else ("prompt", "held")
         agent.holds = [hold for hold in agent.holds if hold.status not in over]

@@ -1,6 +1,6 @@
 """An agent as the operator sees it."""
 
-from hivewire.core import attention, breaker, budgets
+from hivewire.core import attention, breaker, budgets, mail
 from hivewire.core.agent import Agent, Row
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
@@ -43,7 +43,10 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "link_lost": agent.link_lost and agent.present,
         "goal": agent.goal,
         "god": agent.god,
-        "queued_steers": len(agent.steers),
+        "queued_steers": sum(not steer.mail for steer in agent.steers),
+        "unread_mail": len(mail.unread_ids(agent)),
+        "spawned": agent.tmux_session is not None,
+        "lost": agent.lost,
     }
 
 

@@ -41,6 +41,7 @@ class Hub:
             database, "telemetry secret", secrets.token_urlsafe(24)
         )
         self.stopping = asyncio.Event()
+        self.waiters: dict[str, asyncio.Future[bool]] = {}  # hooks that can wake their agents
         self.store_failure: str | None = None
         self._news = asyncio.Event()
         self._standing_gates = StandingGates(paths)
@@ -127,8 +128,19 @@ class Hub:
         if not self.commit():
             raise HiveError(f"in force, but not stored in {self.paths.home}: {self.store_failure}")
 
+    def open_mailbox(self, name: str) -> None:
+        with suppress(OSError):  # a full disk must not keep an agent from its answer
+            for folder in (self.paths.inbox(name), self.paths.outbox(name)):
+                folder.mkdir(parents=True, exist_ok=True)
+
+    def dismiss_waiter(self, name: str) -> None:
+        if (waiter := self.waiters.pop(name, None)) and not waiter.done():
+            waiter.set_result(False)
+
     def stop(self) -> None:
         self.stopping.set()
+        for waiter in self.waiters.values():
+            waiter.cancel()  # unanswered, it comes back to the next daemon
         self._announce()
 
     async def news(self, seconds: float) -> None:

@@ -56,6 +56,7 @@ async def _answer_event(
     newcomer, agent = frame.agent_id not in hub.hive.agents, hub.hive.join(frame.agent_id, now)
     if newcomer or not agent.present:
         budgets.review(hub.hive, agent, now)
+        hub.open_mailbox(agent.agent_id)
     if envelope and not agent.engine:
         agent.engine = engine.name
         hub.hive.edit_gates(agent.agent_id)  # its standing reply depends on the engine

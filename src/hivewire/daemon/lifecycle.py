@@ -16,6 +16,8 @@ from hivewire.daemon.http import serve_http
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Listener
 from hivewire.daemon.notices import Notifier
+from hivewire.daemon.outboxes import Outboxes
+from hivewire.daemon.waking import Waker
 from hivewire.daemon.watcher import Watcher
 from hivewire.notify.sending import Outbox
 from hivewire.protocol import offline
@@ -45,19 +47,22 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         write_private(Path(offline.recipe_path(str(paths.home))), recipe)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, hub.stop)
+        outboxes = Outboxes(hub)
+        stack.enter_context(outboxes.watching())
         on_ready()
-        await _tick(hub, watcher, listener, notifier)
+        chores = [listener.rebind_if_gone, outboxes.sweep, Waker(hub).review]
+        await _tick(hub, watcher, [*chores, notifier.send_what_is_due])
 
 
-async def _tick(hub: Hub, watcher: Watcher, listener: Listener, notifier: Notifier) -> None:
+async def _tick(hub: Hub, watcher: Watcher, chores: list[Callable[[], None]]) -> None:
     lock = hub.paths.lock.stat().st_ino
     while not hub.stopping.is_set():
         if not hub.paths.lock.exists() or hub.paths.lock.stat().st_ino != lock:
             return  # the hive was deleted
         try:
-            listener.rebind_if_gone()
             await watcher.look_around()
-            notifier.send_what_is_due()
+            for chore in chores:
+                chore()
         except Exception:
             logging.exception("looking at the agents failed")
         try:

@@ -2,16 +2,21 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
+
 from hivewire import engines
+from hivewire.background.tmux import Tmux
 from hivewire.core import links, silence
 from hivewire.core.agent import Agent
 from hivewire.daemon import ending
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.usage import Usage
 from hivewire.protocol import processes
+from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import State
 from hivewire.protocol.project import branch_name
 
@@ -36,7 +41,10 @@ class Watcher:
         ended = [(a, a.launch) for a in hive.present() if a.launch and not _lives(a.launch.process)]
         await asyncio.gather(*(ending.end_bridge(agent) for agent, _ in ended if agent.bridge))
         for agent, launch in ended:
+            lost = await asyncio.to_thread(self._was_lost, agent)
             if agent.launch is launch:  # or someone else has seen to it meanwhile
+                agent.lost = lost and not launch.doomed
+                self._hub.dismiss_waiter(agent.agent_id)
                 silence.process_ended(hive, agent, time.time())
                 self._behind.add(agent.agent_id)
         self._hub.keep_up(time.time())
@@ -52,6 +60,15 @@ class Watcher:
             if name in hive.agents:
                 await self.usage.read_transcripts(hive.agents[name])
             self._behind.discard(name)
+
+    def _was_lost(self, agent: Agent) -> bool:
+        """As opposed to having quit. A shutdown sends signals, and takes tmux with it."""
+        if not agent.tmux_session:
+            return agent.launched < psutil.boot_time()
+        with suppress(HiveError):
+            if pane := Tmux(self._hub.paths).look(agent.tmux_session):
+                return pane.dead and (pane.exit_status is None or pane.exit_status > 128)
+        return True
 
     def _look_at(self, agent: Agent, now: float) -> None:
         launch, seen = agent.launch, None

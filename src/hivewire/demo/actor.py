@@ -16,6 +16,8 @@ from uuid import uuid4
 
 from hivewire import engines
 from hivewire.demo.cast import CAST, Role
+from hivewire.protocol.client import Client
+from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import HivePaths
 from hivewire.shim.install import hook_command
 
@@ -63,6 +65,9 @@ class Actor:
         if "permissionDecision" in self._hook("PreToolUse", **call, patience=600):
             time.sleep(TOOL_SECONDS)
             return "denied"
+        if block["name"] == "Mail":
+            with suppress(HiveError):  # the other may not be here yet
+                Client().call_running("mail_send", letter=block["input"], sender=self._role.name)
         time.sleep(TOOL_SECONDS / (4 if self._role.stuck else 1))
         result = "1 test failed" if self._role.stuck else f"result {uuid4().int}"
         self._hook("PostToolUse", **call, tool_response=result)

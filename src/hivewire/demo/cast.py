@@ -37,6 +37,10 @@ class Role:
             )
 
 
+def _mail(to: str, body: str) -> Step:
+    return call("Mail", to=to, body=body)
+
+
 def _edit(path: str, old: str = "", new: str = "") -> Step:
     return call("Edit", file_path=path, old_string=old, new_string=new)
 
@@ -71,7 +75,8 @@ CAST = (
             _edit("src/models.py"),
             call("Bash", command="ruff check src"),
         )
-        * 3,
+        * 3
+        + (_mail("fay", "The v2 client is on fix-42. Could you review it?"),),
     ),
     Role(
         "cleo",
@@ -84,7 +89,8 @@ CAST = (
             call("WebFetch", url="https://example.com/changelog"),
             call("Write", file_path="guides/upgrading.md"),
         )
-        * 5,
+        * 5
+        + (_mail("ada", "The upgrade guide now covers the new checkout."),),
         bridged=True,
     ),
     Role(
@@ -117,7 +123,11 @@ CAST = (
         "gpt-5-mini",
         400_000,
         "review the open pull requests",
-        (call("Bash", command="gh pr diff 118"), call("Read", file_path="src/auth.py")),
+        (
+            _mail("bob", "src/auth.py still calls /v1/orders. Is that yours to move?"),
+            call("Bash", command="gh pr diff 118"),
+            call("Read", file_path="src/auth.py"),
+        ),
         rest=45,
     ),
 )

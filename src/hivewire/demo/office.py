@@ -40,6 +40,8 @@ def open_office() -> Iterator[Client]:
             project = _lay_out(role, folder)
             _invent_a_past(client, role, project)
             stack.callback(_dismiss, _hire(role, project, client.paths, server.url))
+        question = {"to": "human", "body": "May the upgrade take ten minutes of downtime?"}
+        client.call("mail_send", letter=question, sender=NEAR_ITS_CAP)
         [spent] = client.call("cost", name=NEAR_ITS_CAP)
         client.call("budget", who=NEAR_ITS_CAP, change={"usd": round(spent["usd"] / 0.82, 1)})
         yield client

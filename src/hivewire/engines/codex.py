@@ -77,7 +77,15 @@ def _attach(site: Site, wiring: Wiring) -> Attachment:
         trusted.append(
             f'"/<session-flags>/config.toml:{label}:0:0"={{trusted_hash="sha256:{digest}"}}'
         )
-    return Attachment([*flags, "-c", f"hooks.state={{{','.join(trusted)}}}"])
+    flags += ["-c", f"hooks.state={{{','.join(trusted)}}}"]
+    return Attachment(flags + _open_outbox(site, wiring.outbox))
+
+
+def _open_outbox(site: Site, outbox: Path) -> list[str]:
+    """Not `--add-dir`, with which Codex refuses to start in a read-only sandbox. A `-c` of the
+    user's for the same key comes later, and wins."""
+    theirs = files.dig(_config(site), "sandbox_workspace_write", "writable_roots") or []
+    return ["-c", f"sandbox_workspace_write.writable_roots={_json([*theirs, str(outbox)])}"]
 
 
 def _json(value: Any) -> str:
@@ -164,5 +172,9 @@ ENGINE = Engine(
     context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL, Kind.STOP),
     stop_events=(Kind.PROMPT, Kind.STOP),
     hold_seconds=570,
+    is_interactive=lambda site: not {"exec", "e"} & set(site.options),
+    prompt=r"\n\u203a ‸ *\n *\n",
+    wakes_itself=True,
+    wake_command=lambda session, line: ["queue", "--thread", session, "--message", line],
     transcripts=Transcripts(_read_line),
 )

@@ -131,6 +131,7 @@ ENGINE = Engine(
     check=_check,
     attach=_attach,
     auto_flags=("--yolo",),
+    prompt=r"─\n\u276f ‸ *\n─",
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     state_folder=_home,
     greets=False,

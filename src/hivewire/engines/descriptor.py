@@ -70,6 +70,8 @@ class Wiring:
     plugins: Path = Path()  # where our JavaScript is
     goal: str | None = None
     bridged: bool = False
+    outbox: Path = Path()
+    waiter: str | None = None  # a shell line that succeeds once the agent should be woken
 
     def for_plugin(self, events: Iterable[str]) -> dict[str, str]:
         return {"HIVE_HOOKS": json.dumps({event: self.hook(event) for event in events})}
@@ -199,6 +201,11 @@ class Engine:
     # For the shim while the daemon is away, in the CLI's own spelling.
     gate_events: tuple[str, ...] = (Kind.PRE_TOOL, Kind.TOOL_USE)
     tool_name_at: tuple[str, ...] = ("tool_name",)
+
+    # Waking. `prompt` is for `screens.prompt_holds`; `wake_command` gets a session id and a line.
+    prompt: str = r"(?m)^\w*[>\u276f\u203a] ‸\s*\Z"
+    wakes_itself: bool = False
+    wake_command: Callable[[str, str], list[str]] | None = None
 
     # What hooks do not tell. `second_signal` gets the state folder and the CLI's pid.
     second_signal: Callable[[Path, int], State | None] | None = None

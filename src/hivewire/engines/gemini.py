@@ -132,6 +132,7 @@ ENGINE = Engine(
     attach=lambda site, wiring: Attachment(),
     global_hooks=_global_hooks,
     auto_flags=("--yolo",),
+    prompt=r"[▄─]\n [>*] ‸ *(Type your message.*)?\n[▀─]",
     resume_flags=lambda session_id: ["--resume", session_id],
     translate=_translate,
     subagent=_subagent,

@@ -86,6 +86,7 @@ ENGINE = Engine(
     check=_check,
     attach=_attach,
     auto_flags=("--auto",),
+    prompt=r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n",
     resume_flags=lambda session_id: ["--session", session_id],
     translate=_translate,
     subagent=own_session,

@@ -56,6 +56,7 @@ ENGINE = Engine(
     plain_commands="install remove uninstall update list config --list-models --export",
     attach=_attach,
     auto_flags=(),  # it never asks
+    prompt=r"─\n‸ *\n─",
     resume_flags=lambda session_id: ["--session", session_id],
     translate=_translate,
     reply=payloads.plugin_text,

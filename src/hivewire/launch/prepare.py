@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
-from dataclasses import dataclass, field
+import sys
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -23,7 +25,7 @@ from hivewire.protocol.client import Client
 from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import write_private
-from hivewire.shim.install import hook_command
+from hivewire.shim.install import hook_command, waiter_command
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,7 @@ class Options:
     bridge: Api | None = None
     base_url_env: str | None = None
     upstream: str | None = None
+    tmux_session: str | None = None
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,9 @@ class Plan:
         telemetry = admitted["telemetry_url"], admitted["telemetry_secret"]
         plugins, bridged = paths.shim.parent / "plugins", self._bridge is not None
         wiring = Wiring(paths.agent(name), hook, *telemetry, plugins, admitted["goal"], bridged)
+        wiring = replace(wiring, outbox=paths.outbox(name))
+        if os.isatty(0) and os.isatty(1) and engine.is_interactive(site):
+            wiring = replace(wiring, waiter=waiter_command(paths))
         attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()
         if engine.attach and (engine.prefers_bridge or not bridged):
             attachment.add(engine.attach(site, wiring))
@@ -170,20 +176,34 @@ class Plan:
             "upstream": upstream.netloc.rpartition("@")[2] or None,
             **{
                 key: getattr(options, key)
-                for key in ("resume", "goal", "god", "deny", "usd", "tokens")
+                for key in (
+                    "resume",
+                    "goal",
+                    "god",
+                    "deny",
+                    "usd",
+                    "tokens",
+                    "auto",
+                    "tmux_session",
+                )
             },
+            "had_arguments": len(self.command) > 1,
+            "hivewire": _own_command(self.site),
             "model": self._route.model if self._bridge else self.engine.model(self.site),
             "account": _account(self.engine, self.site),
             "has_key": any(map(self.site.env.get, self.engine.key_variables)),
         }
         home = self.engine.state_folder(self.site)
+        has_terminal = os.isatty(0) and os.isatty(1)
+        interactive = has_terminal and self.engine.is_interactive(self.site)
         return self._client.call(
             "launch",
             wishes=wishes,
             pid=os.getpid(),
             engine_home=home and str(home),
-            has_terminal=(has_terminal := os.isatty(0) and os.isatty(1)),
-            interactive=has_terminal and self.engine.is_interactive(self.site),
+            has_terminal=has_terminal,
+            interactive=interactive,
+            wakeable=bool(options.tmux_session) or (interactive and self.engine.wakes_itself),
         )
 
     def _start_bridge(self, bridge: Bridge, wiring: Wiring, own: dict[str, str]) -> Attachment:
@@ -195,6 +215,12 @@ class Plan:
         told = {"HIVE_PROXY_API": self._route.api, "HIVE_PROXY_SESSION": self._session_id or ""}
         address.start_bridge(self._client.paths, self.site.env, own | told, bridge.traits)
         return attachment
+
+
+def _own_command(site: Site) -> str:
+    if shutil.which("hivewire", path=site.env.get("PATH")):
+        return "hivewire"
+    return shlex.join([sys.executable, "-P", "-m", "hivewire"])
 
 
 def _account(engine: Engine, site: Site) -> str:

@@ -15,8 +15,8 @@ from hivewire.protocol.shrink import MAX_FRAME
 LONG_POLL = 10.0  # the longest that the daemon sits on a request that waits for news
 _TIMEOUT = LONG_POLL + 10
 
-# The daemon outlives whoever starts it, so it gets none of their keys.
-_DAEMON_ENVIRONMENT = (
+# The daemon and tmux outlive whoever starts them, so they get none of their keys.
+_LASTING_ENVIRONMENT = (
     *("HOME", "USER", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "PYTHONPATH"),
     *("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
@@ -31,11 +31,18 @@ class NotRunning(DaemonAway):
     """The request was never sent."""
 
 
+class Unreachable(HiveError):
+    """This process may not use the socket."""
+
+
+def clean_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in _LASTING_ENVIRONMENT if name in os.environ}
+
+
 def daemon_recipe(paths: HivePaths) -> dict[str, Any]:
-    kept = {name: os.environ[name] for name in _DAEMON_ENVIRONMENT if name in os.environ}
     return {
         "argv": [sys.executable, "-P", "-m", "hivewire.daemon"],
-        "env": {**kept, "HIVE_HOME": str(paths.home)},
+        "env": clean_environment() | {"HIVE_HOME": str(paths.home)},
     }
 
 
@@ -97,7 +104,7 @@ class Client:
             except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
                 raise NotRunning("the daemon is not running. Start it: hivewire up") from None
             except OSError as error:
-                raise HiveError(f"cannot reach {self.paths.socket}: {error.strerror}.") from None
+                raise Unreachable(f"cannot reach {self.paths.socket}: {error.strerror}.") from None
             try:
                 daemon.sendall(frame)
                 answer = b"".join(iter(lambda: daemon.recv(1 << 20), b""))

@@ -78,6 +78,12 @@ class Notify(Struct):
     long_turn_seconds: Annotated[float, Meta(ge=0)] = 30
 
 
+class Office(Struct):
+    max_agents: Annotated[int, Meta(ge=1)] = 8
+    max_hops: Annotated[int, Meta(ge=1)] = 30
+    wake_seconds: Annotated[float, Meta(gt=0)] = 10
+
+
 class Web(Struct):
     public_url: Annotated[str, Meta(pattern=r"^https://[\w.-]+(:\d+)?/?$")] | None = None
 
@@ -88,6 +94,7 @@ class Config(Struct):
     breaker: Breaker = field(default_factory=Breaker)
     approvals: Approvals = field(default_factory=Approvals)
     notify: Notify = field(default_factory=Notify)
+    office: Office = field(default_factory=Office)
     web: Web = field(default_factory=Web)
     prices: dict[str, Price] = {}
     windows: dict[str, Annotated[int, Meta(gt=0, le=10**12)]] = {}

@@ -14,6 +14,7 @@ Time = Annotated[float, Meta(ge=0, le=10**10)]
 Label = Annotated[str, Meta(max_length=512)]
 FilePath = Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")]
 
+WAKE_LINE = "You have a new message from hivewire."
 NAME_RULE = "up to 64 letters, digits, dots, dashes and underscores, and no dot or dash first"
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 

@@ -18,6 +18,8 @@ class HivePaths:
         self.log = home / "daemon.log"
         self.shim = home / "shim" / "hook.py"
         self.socket = _socket_path(home)
+        self.agents = home / "agents"
+        self.drafts = home / "post"
 
     @classmethod
     def from_environment(cls) -> "HivePaths":
@@ -25,7 +27,16 @@ class HivePaths:
         return cls(Path(os.path.abspath(os.path.expanduser(home))))
 
     def agent(self, name: str) -> Path:
-        return self.home / "agents" / name
+        return self.agents / name
+
+    def inbox(self, name: str) -> Path:
+        return self.agent(name) / "inbox"
+
+    def outbox(self, name: str) -> Path:
+        return self.agent(name) / "outbox"
+
+    def worktree(self, name: str) -> Path:
+        return self.home / "worktrees" / name
 
     def create(self) -> None:
         for folder in {self.home, self.socket.parent}:

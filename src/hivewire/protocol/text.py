@@ -13,6 +13,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\n\t" else "\ufffd", text)
 
 
+def utf16_length(text: str) -> int:
+    """As the CLIs count."""
+    return len(text.encode("utf-16-le")) // 2
+
+
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 

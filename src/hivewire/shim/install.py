@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from hivewire.protocol.paths import HivePaths, write_private
 
-_LIBRARY = ("protocol/offline.py", "protocol/shrink.py", "shim/rare.py")
+_LIBRARY = ("protocol/offline.py", "protocol/shrink.py", "shim/rare.py", "shim/waiter.py")
 
 
 def install_shim(paths: HivePaths) -> None:
@@ -19,9 +19,17 @@ def install_shim(paths: HivePaths) -> None:
     write_private(paths.shim, (package / "shim/hook.py").read_bytes())
 
 
-def hook_command(paths: HivePaths, engine: str, event: str) -> str:
+def _bare_python(*args: object) -> str:
     """A shell line that needs no PATH and no venv."""
     interpreter = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-    words = [interpreter, "-I", "-S", str(paths.shim), engine, event]
+    return f"{shlex.join([interpreter, '-I', '-S', *map(str, args)])} 2>/dev/null"
+
+
+def hook_command(paths: HivePaths, engine: str, event: str) -> str:
     # Python exits 2 when the hive has been deleted, which a CLI takes as "block this".
-    return f"{shlex.join(words)} 2>/dev/null || exit 0"
+    return f"{_bare_python(paths.shim, engine, event)} || exit 0"
+
+
+def waiter_command(paths: HivePaths) -> str:
+    """A shell line that succeeds once the agent should be woken."""
+    return _bare_python(paths.shim.parent / "hivewire/shim/waiter.py")

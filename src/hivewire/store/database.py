@@ -38,8 +38,17 @@ MIGRATIONS = [
     CREATE TABLE sessions (agent_id TEXT PRIMARY KEY, session_id TEXT);
     CREATE TABLE gates (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE steers (
-        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, text TEXT NOT NULL, sender TEXT
+        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, text TEXT NOT NULL, sender TEXT,
+        mail INTEGER
     );
+    CREATE TABLE mail (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, sender TEXT NOT NULL,
+        recipient TEXT NOT NULL, subject TEXT, body TEXT NOT NULL, in_reply_to INTEGER,
+        thread INTEGER, hops INTEGER NOT NULL, source TEXT, seen INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX mail_by_source ON mail (source);
+    CREATE INDEX mail_by_pair ON mail (sender, recipient);
+    CREATE INDEX mail_unseen ON mail (id) WHERE recipient = 'human' AND NOT seen;
     CREATE TABLE cursors (
         agent_id TEXT NOT NULL, path TEXT NOT NULL, checksum INTEGER NOT NULL,
         position INTEGER NOT NULL, PRIMARY KEY (agent_id, path)

@@ -34,8 +34,8 @@ class StateStore:
             hive.agents[name] = msgspec.json.decode(record, type=Agent)
         for name, session_id in self._run("SELECT agent_id, session_id FROM sessions"):
             hive.agents[name].session_id = session_id
-        for name, *steer in self._run("SELECT agent_id, id, text, sender FROM steers ORDER BY id"):
-            hive.agents[name].steers.append(Steer(*steer))
+        for id, name, *rest in self._run("SELECT * FROM steers ORDER BY id"):
+            hive.agents[name].steers.append(Steer(id, *rest))
         for scope, record in self._run("SELECT agent_id, record FROM gates"):
             holder = hive if scope == EVERYONE else hive.agents[scope]
             holder.gates = msgspec.json.decode(record, type=Gates)
@@ -82,10 +82,11 @@ class StateStore:
         if agent.session_id != stored.session_id:
             self._run("REPLACE INTO sessions VALUES (?, ?)", [name, agent.session_id])
         if tuple(agent.steers) != stored.steers:
-            self._run("DELETE FROM steers WHERE agent_id = ?", [name])
-            for steer in agent.steers:
-                row = [steer.id, name, steer.text, steer.sender]
-                self._run("INSERT INTO steers VALUES (?, ?, ?, ?)", row)
+            before, now = ({steer.id for steer in each} for each in (stored.steers, agent.steers))
+            self._database.executemany("DELETE FROM steers WHERE id = ?", zip(before - now))
+            for steer in (steer for steer in agent.steers if steer.id not in before):
+                row = [steer.id, name, steer.text, steer.sender, steer.mail]
+                self._run("REPLACE INTO steers VALUES (?, ?, ?, ?, ?)", row)
 
     def cursors(self, agent_id: str) -> dict[str, tuple[int, int]]:
         """For each transcript, a checksum of what was last read, and how far that was."""

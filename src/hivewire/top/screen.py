@@ -12,7 +12,9 @@ from hivewire.protocol import text, wording
 
 Row = dict[str, Any]
 
-KEYS = "↑↓ choose  p pause  r resume  h halt  s steer  a approve  x reject  ⏎ seen  q quit"
+KEYS = (
+    "↑↓  p pause  r resume  h halt  s steer  m mail  v screen  a approve  x reject  ⏎ seen  q quit"
+)
 _SIGNS = {
     "thinking": ("…", "green"),
     "tool": ("⚙", "green"),
@@ -34,6 +36,8 @@ class View:
     typing: tuple[str, str] | None = None  # a prompt, and the text so far
     scroll: int = 0  # of the lower pane
     disconnected: bool = False
+    screen: list[str] | None = None  # the chosen agent's, while it is asked for
+    letters: list[Row] = field(default_factory=list)  # its latest mail
 
     @property
     def agents(self) -> list[Row]:
@@ -48,6 +52,11 @@ class View:
         return next(
             (h for h in self.floor.get("approvals", ()) if h["agent_id"] == self.chosen), None
         )
+
+    @property
+    def letter(self) -> Row | None:
+        """The chosen agent's first unread one to the operator."""
+        return next((m for m in self.floor.get("mail", ()) if m["from"] == self.chosen), None)
 
 
 def _line(words: str, style: str = "") -> Text:
@@ -106,6 +115,8 @@ def _table(view: View, most: int) -> Table:
     at = view.agents.index(view.agent) if view.agent else 0
     for agent in view.agents[max(at - most + 1, 0) :][:most]:
         sign, style = _SIGNS[agent["mood"]]
+        if any(letter["from"] == agent["agent_id"] for letter in view.floor.get("mail", ())):
+            sign, style = "✉", "bold yellow"
         chosen = agent["agent_id"] == view.chosen
         cells = [f"{'>' if chosen else ' '}{sign}", *wording.agent_cells(agent, time.time())]
         table.add_row(*map(_line, cells), style=f"{style} {'reverse' * chosen}".strip())
@@ -117,8 +128,17 @@ def _pane(view: View) -> list[Text]:
         return (
             [] if view.agents else [_line("Nobody is here yet. Start an agent: hivewire run CLI")]
         )
+    if view.screen is not None:
+        return list(map(_line, view.screen))
     if view.hold:
         title, *lines = wording.hold_lines(view.hold, time.time())
         return [_line(title, "bold yellow"), *map(_line, lines)]
+    if letter := view.letter:
+        title = f"{letter['from']} writes (m answers, ⏎ dismisses): {letter['subject'] or ''}"
+        return [_line(title.rstrip(": "), "bold yellow"), *map(_line, letter["body"].splitlines())]
     facts = " · ".join(filter(None, [agent["engine"], agent["model"], agent["goal"]]))
-    return [_line(f"{agent['agent_id']}: {agent['why']}"), _line(facts, "dim")]
+    mail = [
+        _line(f"✉ {each['from']} → {each['to']}: {' '.join(each['body'][:300].split())}")
+        for each in view.letters
+    ]
+    return [_line(f"{agent['agent_id']}: {agent['why']}"), _line(facts, "dim"), *mail]

@@ -10,6 +10,7 @@ import time
 import tty
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rich.console import Console, Group
@@ -20,6 +21,7 @@ from hivewire.protocol.errors import HiveError
 from hivewire.top.screen import View, draw
 
 POLL_SECONDS = 0.15
+SHOWN_LETTERS = 6
 _KEY = re.compile(r"\x1b\[200~.*?\x1b\[201~|\x1b[\[O][\d;]*[A-Za-z~]|.", re.DOTALL)
 _MOVES = {"j": 1, "k": -1, "\x1b[B": 1, "\x1b[A": -1, "\x1bOB": 1, "\x1bOA": -1}
 _CONTROLS = {"p": "pause", "r": "resume", "h": "halt"}
@@ -74,7 +76,20 @@ class _Session:
             view.disconnected = True
         if not view.agent and view.agents:
             view.chosen = view.agents[0]["agent_id"]
-        return was != (view.floor.get("revision"), view.disconnected)
+        changed = was != (view.floor.get("revision"), view.disconnected)
+        if changed or view.screen is not None:
+            self._fill_pane()
+        return changed or view.screen is not None
+
+    def _fill_pane(self) -> None:
+        view, call = self.view, partial(self._client.call_running, patience=2)
+        try:
+            if view.agent and view.screen is not None:
+                view.screen = list(filter(str.strip, call("peek", name=view.chosen)))
+            elif view.agent and not view.disconnected:
+                view.letters = call("mail_list", name=view.chosen, last=SHOWN_LETTERS)
+        except HiveError as error:
+            view.screen, view.message = None, str(error)
 
     def press(self, key: str) -> bool:
         """False to quit."""
@@ -90,6 +105,14 @@ class _Session:
         elif key in _MOVES:
             at = (view.agents.index(view.agent) + _MOVES[key]) % len(view.agents)
             view.chosen, view.scroll = view.agents[at]["agent_id"], 0
+            self._fill_pane()
+        elif key == "v":
+            view.screen = [] if view.screen is None else None
+        elif key == "m":
+            letter = {"to": who, "in_reply_to": view.letter and view.letter["id"]}
+            self._ask(f"To {who}: ", lambda t: self._do("mail_send", letter=letter | {"body": t}))
+        elif key in ("\r", "\n") and view.letter:
+            self._do("mail_seen", id=view.letter["id"])
         elif key in _CONTROLS:
             self._do(_CONTROLS[key], who=who)
         elif key in ("\r", "\n"):

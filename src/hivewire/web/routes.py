@@ -20,6 +20,7 @@ Json = dict[str, Any]
 PAGE_OPERATIONS = {
     *("pause", "halt", "resume", "steer", "goal", "seen", "approve", "reject"),
     *("rules", "deny", "ask", "unrule", "caps", "budget", "timeline", "costs", "lanes"),
+    *("mail_send", "mail_seen", "mail_threads", "peek"),
 }
 FRAME_SECONDS = 0.03  # changes within this time reach a viewer as one
 HEARTBEAT_SECONDS = 3

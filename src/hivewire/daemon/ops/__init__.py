@@ -6,13 +6,34 @@ from typing import Any
 import msgspec
 
 from hivewire.daemon.hub import Hub
-from hivewire.daemon.ops import agents, bridges, controls, guards, queries, service, views
+from hivewire.daemon.ops import (
+    agents,
+    background,
+    bridges,
+    controls,
+    guards,
+    mail,
+    queries,
+    service,
+    views,
+)
 from hivewire.daemon.ops.registry import OPERATIONS, Context
 from hivewire.daemon.watcher import Watcher
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.frames import Request
 
-__all__ = ["agents", "bridges", "controls", "guards", "perform", "queries", "service", "views"]
+__all__ = [
+    "agents",
+    "background",
+    "bridges",
+    "controls",
+    "guards",
+    "mail",
+    "perform",
+    "queries",
+    "service",
+    "views",
+]
 
 
 async def perform(hub: Hub, watcher: Watcher, request: Request) -> dict[str, Any]:

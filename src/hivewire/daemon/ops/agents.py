@@ -1,10 +1,13 @@
 """Operations by which agents join and leave the hive."""
 
+import asyncio
 import secrets
 import shutil
 from pathlib import Path
 from urllib.parse import quote
 
+from hivewire.background import worktrees
+from hivewire.background.tmux import Tmux
 from hivewire.core import budgets, launching
 from hivewire.core.agent import Entry, Launch, Row
 from hivewire.daemon.ops.registry import Context, operation
@@ -21,6 +24,18 @@ async def resumable(context: Context, name: str | None, cwd: str, engine: str | 
     return {field: getattr(agent, field) for field in wanted}
 
 
+@operation(fresh=True)
+async def free_name(context: Context, name: str | None, cwd: str, engine: str) -> str:
+    hub, known = context.hub, set(map(str.lower, context.hive.agents))
+
+    def taken(name: str) -> bool:  # a name in the ledger would bring its costs along
+        return name.lower() in known or ledger.knows(hub.database, name)
+
+    name = name or launching.fresh_name(project_name(Path(cwd)), engine, taken)
+    launching.check_name(context.hive, name)
+    return name
+
+
 @operation(writes=True, fresh=True)
 async def launch(
     context: Context,
@@ -29,20 +44,21 @@ async def launch(
     engine_home: str | None,
     has_terminal: bool,
     interactive: bool,
+    wakeable: bool,
 ) -> Row:
     hub, hive = context.hub, context.hive
     hub.reload_config()
     if (birth := processes.birth(pid)) is None:
         raise HiveError(f"the daemon cannot see process {pid}, so it could not watch it.")
-
-    def taken(name: str) -> bool:  # a name in the ledger would bring its costs along
-        return name.lower() in map(str.lower, hive.agents) or ledger.knows(hub.database, name)
-
-    project = project_name(Path(wishes.cwd))
-    name = wishes.name or launching.fresh_name(project, wishes.engine, taken)
-    process = Launch(secrets.token_hex(8), pid, birth, engine_home, has_terminal, interactive)
+    name = await free_name(context, wishes.name, wishes.cwd, wishes.engine)
+    earlier_terminal = hive.agents[name].tmux_session if name in hive.agents else None
+    process = Launch(
+        secrets.token_hex(8), pid, birth, engine_home, has_terminal, interactive, wakeable
+    )
     agent, remarks = launching.admit(hive, name, wishes, process, context.caller, context.now)
-    agent.project = project
+    agent.project = project_name(Path(wishes.cwd))
+    hub.open_mailbox(name)
+    await asyncio.to_thread(Tmux(hub.paths).close, earlier_terminal)
     in_dollars = any(limit.unit == "usd" for limit in budgets.limits_on(hive, agent, context.now))
     if in_dollars and wishes.model and not await hub.has_price(wishes.model, wishes.upstream):
         advice = budgets.price_advice(wishes.model)
@@ -60,17 +76,32 @@ async def launch(
 @operation(writes=True, loosens=True, fresh=True)
 async def rm(context: Context, name: str | None) -> list[str]:
     """Forget one agent, or all that have exited."""
-    hive = context.hive
+    hive, paths, lines = context.hive, context.hub.paths, []
     agents = [hive.find(name)] if name else [a for a in hive.agents.values() if not a.present]
     for agent in agents:
         if agent.launch:
-            raise HiveError(f"{name} is still running (pid {agent.launch.pid}). End it first.")
+            pid = agent.launch.pid
+            raise HiveError(f"{name} is still running (pid {pid}). End it: hivewire kill {name}")
         if agent.present and launching.has_gates(agent):
             raise HiveError(
                 f"{name} has not exited, and forgetting it would lift its gates. "
                 "Lift them first: hivewire resume, unrule or budget --off"
             )
-        hive.remove(agent)
-        hive.log(Entry(context.now, agent.agent_id, "removed"))
-        shutil.rmtree(context.hub.paths.agent(agent.agent_id), ignore_errors=True)
-    return [f"forgot {agent.agent_id}" for agent in agents] or ["no agent has exited"]
+        tree = paths.worktree(agent.agent_id)
+        try:
+            for other in hive.present() if tree.exists() else ():
+                if Path(other.cwd or "/").is_relative_to(tree.resolve()):
+                    raise HiveError(f"{other.agent_id} is at work in {tree}.")
+            await asyncio.to_thread(worktrees.remove, tree)
+        except HiveError as error:
+            if name:
+                raise
+            lines.append(f"kept {agent.agent_id}: {error}")
+            continue
+        await asyncio.to_thread(Tmux(paths).close, agent.tmux_session)
+        if hive.agents.get(agent.agent_id) is agent and not agent.launch:  # still, after the wait
+            hive.remove(agent)
+            hive.log(Entry(context.now, agent.agent_id, "removed"))
+            shutil.rmtree(paths.agent(agent.agent_id), ignore_errors=True)
+            lines.append(f"forgot {agent.agent_id}")
+    return lines or ["no agent has exited"]

@@ -1,8 +1,10 @@
 """Operations on the daemon itself."""
 
+import asyncio
 import os
 
 from hivewire import __version__
+from hivewire.background.tmux import Tmux
 from hivewire.core.agent import Row
 from hivewire.daemon.ops import bridges
 from hivewire.daemon.ops.registry import Context, operation
@@ -39,7 +41,9 @@ async def down(context: Context, force: bool) -> list[str]:
         names = ", ".join(agent.agent_id for agent in running)
         raise HiveError(f"still running: {names}. To stop all the same: hivewire down --force")
     ended = bridges.bridged(context) if force else []
-    lines = await bridges.end_with_bridges(ended)
+    ended += [agent for agent in running if agent.tmux_session and agent not in ended]
+    lines = await bridges.end_all(context, ended)
+    await asyncio.to_thread(Tmux(context.hub.paths).close_all)
     offline.stand_down(str(context.hub.paths.home))
     context.hub.stop()
     freed = [agent for agent in running if agent not in ended]

@@ -14,9 +14,10 @@ from hivewire.daemon.ops.queries import Seconds
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import Count, Label
-from hivewire.store import history, journal, totals
+from hivewire.store import history, journal, mail, totals
 
 FLOOR_ENTRIES = 200
+FLOOR_LETTERS = 20
 TIMELINE_ENTRIES = 900
 TOP_ROWS = 12
 BURN_SECONDS = 900
@@ -37,6 +38,8 @@ async def floor(
     needing = {row["agent_id"] for row in waiting} | {
         a["agent_id"] for a in agents if a["needs_you"]
     }
+    letters = mail.for_the_operator(hub.database, FLOOR_LETTERS)
+    needing |= {letter.sender for letter in letters}
     today = hive.spent_since.get(hive.day[0], Spend())
     return {
         "now": now,
@@ -45,6 +48,7 @@ async def floor(
         "entries": [entry | {"notable": folding.is_notable(entry)} for entry in entries],
         "agents": agents,
         "approvals": [hold | {"tool_input": None} for hold in waiting],  # `fields` has it
+        "mail": [letter.public() for letter in letters],
         "needing": len(needing),
         "today": {"usd": today.usd, "unpriced": today.unpriced},
     }
@@ -73,8 +77,9 @@ async def timeline(context: Context, name: str) -> Row:
 async def lanes(context: Context, seconds: Annotated[float, Meta(gt=0, le=31 * 86400)]) -> Row:
     start, database = context.now - seconds, context.hub.database
     names = sorted(a.agent_id for a in context.hive.agents.values() if a.present or a.since > start)
-    rows = [{"agent_id": n, "spans": history.spans(database, n, start, context.now)} for n in names]
-    start = min((span["start"] for row in rows for span in row["spans"]), default=start)
+    spans = {name: history.spans(database, name, start, context.now) for name in names}
+    start = min((each[0]["start"] for each in spans.values() if each), default=start)
+    rows = [{"agent_id": name, "spans": each} for name, each in spans.items()]
     return {"start": start, "end": context.now, "lanes": rows}
 
 

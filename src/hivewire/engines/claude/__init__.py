@@ -34,6 +34,8 @@ ENGINE = Engine(
         Kind.STOP,
     ),
     gate_events=(Kind.PRE_TOOL,),
+    prompt=r"─\n\u276f ‸ *\n─",
+    wakes_itself=True,
     second_signal=hooks.session_state,
     transcripts=Transcripts(usage.read_transcript_line, usage.subagent_files),
     read_log_record=usage.read_log_record,

@@ -1,5 +1,6 @@
 """Put one launch of Claude Code on the wire, leaving the user's settings as they are."""
 
+import shlex
 from typing import Any
 
 from hivewire.engines.claude.hooks import EVENTS, HOOK_TIMEOUT
@@ -7,7 +8,9 @@ from hivewire.engines.claude.settings import Setting, Settings
 from hivewire.engines.descriptor import BLIND, Attachment, Site, Wiring
 from hivewire.engines.payloads import hook_table
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import WAKE_LINE
 
+_WEEK = 7 * 86400
 _VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
 
@@ -30,6 +33,11 @@ def check(site: Site) -> None:
 def attach(site: Site, wiring: Wiring) -> Attachment:
     settings = Settings(site)
     hooks = hook_table(EVENTS, wiring.hook, _timeout)
+    if wiring.waiter:  # exiting with 2, such a hook starts a turn and leaves any draft alone
+        command = f"{wiring.waiter} || exit 0; echo {shlex.quote(WAKE_LINE)} >&2; exit 2"
+        waiter = {"type": "command", "command": command, "asyncRewake": True, "timeout": _WEEK}
+        for event in ("SessionStart", "Stop"):
+            hooks[event].append({"hooks": [waiter]})
     if site.has_flag("--settings"):  # only the last one counts, and that must stay theirs
         plugin = wiring.folder / "plugin"
         attachment = Attachment(["--plugin-dir", str(plugin)])

@@ -12,6 +12,7 @@ ENGINE = Engine(
     programs=("qwen",),
     release=Release("npm", "@qwen-code/qwen-code", "0.24.4"),
     auto_flags=("--yolo",),
+    prompt=r"\n[>*] ‸ *(Type your message.*)?\n─",
     resume_flags=lambda session_id: ["--resume", session_id],
     how="the bridge, and hooks",
     plain_commands="auth board channel extensions hooks mcp sandbox serve sessions update",

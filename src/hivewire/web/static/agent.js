@@ -54,12 +54,19 @@ export function agentView(name) {
     h("button", "Set goal"),
   );
   const side = h("div.stack", h("h2.unseen", "Now"), cards, section("Why", why, goal), section("Context", chart));
-  const body = h("div.columns", side, h("div.stack", requests.node, section("Turns", turns)));
+  const screen = h("pre.screen", { tabindex: 0, role: "group", "aria-label": "Its screen" });
+  const terminal = section("Screen", screen, note("Read-only. To type: ", h("code", `hivewire attach ${name}`)));
+  const drawScreen = redrawn(screen, (lines) => lines.join("\n"));
+  const peek = query("peek", () => ({ name }), (lines) => {
+    drawScreen(lines);
+    peek.soon(); // a screen changes without any event
+  });
+  const body = h("div.columns", side, h("div.stack", requests.node, terminal, section("Turns", turns)));
   const missing = note("There is no such agent in the hive.");
   let opened = false;
   return {
     node: h("div", h("h1.heading", name), missing, body),
-    close: history.close,
+    close: () => [history, peek].forEach((each) => each.close()),
     update(floor) {
       const agent = floor.agents.find((each) => each.agent_id === name);
       body.hidden = !(missing.hidden = Boolean(agent));
@@ -70,6 +77,7 @@ export function agentView(name) {
       drawWhy([agent.why, ["Goal", agent.goal], ["Folder", agent.cwd], ["Session", agent.session_id], ["Link", agent.link]]);
       requests.update(floor);
       history.soon();
+      if (!(terminal.hidden = !agent.spawned)) peek.soon();
     },
   };
 }

@@ -6,10 +6,12 @@ import { h, redrawn, replace } from "./dom.js";
 import { floorView } from "./floor.js";
 import { clock, dollars, now, setClock } from "./format.js";
 import { lanesView } from "./lanes.js";
+import { mailView } from "./mail.js";
 import { rulesView } from "./rules.js";
 
 const VIEWS = {
   "": ["Floor", floorView],
+  mail: ["Mail", mailView],
   lanes: ["Timeline", lanesView],
   costs: ["Costs", costsView],
   rules: ["Rules", rulesView],

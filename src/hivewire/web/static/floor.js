@@ -3,9 +3,11 @@ import { act } from "./api.js";
 import { card } from "./card.js";
 import { agentLink, h, keyed, redrawn } from "./dom.js";
 import { clock } from "./format.js";
+import { unreadMail } from "./mail.js";
 import { queue } from "./queue.js";
 
 const SHOWN_ENTRIES = 8;
+const CROWD = 12;
 
 const welcome = () =>
   h(
@@ -24,7 +26,7 @@ function entry({ time, agent_id: who, event, tool_name: tool, summary, decision 
 }
 
 export function floorView() {
-  const [requests, empty] = [queue(), welcome()];
+  const [requests, letters, empty] = [queue(), unreadMail(), welcome()];
   const [title, counts, cards, feed] = [h("h1"), h("p.note"), h("div.cards"), h("ol.feed")];
   const everyone = (op, text) => h("button", { onclick: () => act(op, { who: null }) }, text);
   const office = h(
@@ -32,6 +34,7 @@ export function floorView() {
     h("div.spread.heading", h("div", title, counts), h("div.controls", everyone("pause", "Pause all"), everyone("resume", "Resume all"))),
     h("h2.unseen", "Agents"),
     requests.node,
+    letters.node,
     cards,
   );
   const lately = h("section.panel", h("h2", "Lately"), feed);
@@ -48,6 +51,8 @@ export function floorView() {
       drawTitle(floor.needing);
       drawCounts(["working", "waiting", "idle", "starting", "exited"].filter(count).map((state) => `${count(state)} ${state}`).join(" · "));
       requests.update(floor);
+      letters.update(floor);
+      cards.classList.toggle("crowded", floor.agents.length > CROWD);
       drawCards(floor.agents);
       drawFeed(floor.recent.slice(-SHOWN_ENTRIES).reverse());
     },

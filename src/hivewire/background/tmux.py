@@ -1,0 +1,120 @@
+"""The hive's own tmux server: a session for each spawned agent, and none of the user's settings."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from typing import NamedTuple
+
+from hivewire.protocol.client import clean_environment
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.paths import HivePaths
+
+_SETTINGS = {
+    "remain-on-exit": "on",  # so that `peek` can show why an agent ended
+    "history-limit": "10000",
+    "escape-time": "10",
+    "focus-events": "on",
+    "mouse": "on",
+    "status-left": "",
+    "status-right": "Ctrl-b d leaves it running ",
+    "window-status-current-format": " #W",
+}
+_FACTS = "pane_pid pane_dead pane_dead_status pane_in_mode cursor_x cursor_y session_activity"
+
+
+class Pane(NamedTuple):
+    pid: int
+    dead: bool
+    exit_status: int | None  # None while it lives, and after a signal
+    scrolled: bool  # someone is reading back, and keys would go to tmux
+    column: int
+    row: int
+    last_key: int  # when
+    screen: str
+
+
+class Tmux:
+    def __init__(self, paths: HivePaths) -> None:
+        self._socket = paths.socket.with_suffix(".tmux")
+
+    def command(self, *args: str) -> list[str]:
+        if not (program := shutil.which("tmux")):
+            raise HiveError(
+                "background agents need tmux (on Windows, inside WSL). "
+                "Install it: apt install tmux, or brew install tmux"
+            )
+        return [program, "-u", "-f", os.devnull, "-S", str(self._socket), *args]
+
+    def _run(self, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        try:
+            return subprocess.run(
+                self.command(*args),
+                env=clean_environment(),
+                cwd="/",
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+                timeout=10,
+            )
+        except subprocess.TimeoutExpired:
+            raise HiveError(f"the tmux server at {self._socket} does not answer.") from None
+
+    def start(self, module: str, argument: str) -> str:
+        """Run a module of ours in a new session, and return the session's name."""
+        session = f"a{secrets.token_hex(6)}"
+        settings = [word for pair in _SETTINGS.items() for word in ("set", "-g", *pair, ";")]
+        program = [sys.executable, "-P", "-m", module, argument]
+        new = ["new-session", "-d", "-s", session, "-x", "120", "-y", "40", *program]
+        on_death = ["set-hook", "-t", session, "pane-died", f"detach-client -s {session}"]
+        for _ in range(3):  # a server whose last session has just closed turns clients away
+            if not (done := self._run(*settings, *new, ";", *on_death)).returncode:
+                return session
+        raise HiveError(f"tmux did not start: {done.stderr.strip()}")
+
+    def label(self, session: str, name: str) -> None:
+        self._run("rename-window", "-t", _first_pane(session), name)
+
+    def look(self, session: str | None, *capture_flags: str) -> Pane | None:
+        if not (session and self._socket.exists()):
+            return None
+        target, facts = _first_pane(session), ",".join(f"#{{{name}}}" for name in _FACTS.split())
+        capture = ["capture-pane", "-p", "-t", target, *capture_flags]
+        done = self._run("display", "-p", "-t", target, facts, ";", *capture)
+        if done.returncode:
+            return None
+        head, _, screen = done.stdout.partition("\n")
+        pid, dead, status, scrolled, column, row, last_key = head.split(",")
+        return Pane(
+            int(pid),
+            dead == "1",
+            int(status) if status else None,
+            scrolled != "0",
+            int(column),
+            int(row),
+            int(last_key),
+            screen,
+        )
+
+    def paste(self, session: str, line: str) -> None:
+        paste = ["paste-buffer", "-p", "-d", "-b", session, "-t", _first_pane(session)]
+        self._run("load-buffer", "-b", session, "-", ";", *paste, stdin=line)
+
+    def press_enter(self, session: str) -> None:
+        self._run("send-keys", "-t", _first_pane(session), "Enter")
+
+    def close(self, session: str | None) -> None:
+        if session and self._socket.exists():
+            self._run("kill-session", "-t", f"={session}")
+
+    def close_all(self) -> None:
+        if self._socket.exists():
+            self._run("kill-server")
+            self._socket.unlink(missing_ok=True)
+
+
+def _first_pane(session: str) -> str:
+    return f"={session}:0.0"

@@ -1,0 +1,122 @@
+"""Commands for agents in the background."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from hivewire.cli import arguments, launching, output
+from hivewire.protocol.client import Client
+from hivewire.protocol.errors import HiveError
+
+_name = click.argument("name", shell_complete=arguments.agent_names)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--worktree", is_flag=True, help="Give it its own git worktree and branch.")
+@launching.launch_options
+def spawn(worktree: bool, **options: Any) -> None:
+    """Run a CLI in the background, and print its name.
+
+    It gets this shell's environment, and a terminal in hivewire's own tmux server.
+
+    \b
+    Example:
+      hivewire spawn --name bob --worktree codex
+      hivewire mail send bob "fix the flaky checkout test"
+    """
+    if worktree and options["resume"]:
+        raise click.UsageError(
+            "--resume continues in the agent's own folder: leave out --worktree."
+        )
+    _spawn(Client(), worktree, **options)
+
+
+def _spawn(client: Client, worktree: bool = False, **options: Any) -> None:
+    from hivewire.launch import spawning
+
+    name, remarks = spawning.spawn(client, *launching.planned(client, **options), worktree)
+    output.say([name])
+    for line in [f"{name} is on the wire. Its terminal: hivewire attach {name}", *remarks]:
+        output.remark(f"hivewire: {line}")
+
+
+@click.command()
+@_name
+def attach(name: str) -> None:
+    """Enter a spawned agent's terminal. Ctrl-b d leaves it running.
+
+    \b
+    Example:
+      hivewire attach bob
+    """
+    from hivewire.background.tmux import Tmux
+
+    client = Client()
+    command = Tmux(client.paths).command("attach", "-E", "-t", client.call("attach", name=name))
+    if not sys.stdin.isatty():
+        raise HiveError(f"attach needs a terminal. Try: hivewire peek {name}")
+    os.execve(command[0], command, {k: v for k, v in os.environ.items() if k != "TMUX"})
+
+
+@click.command()
+@_name
+def peek(name: str) -> None:
+    """Print a spawned agent's screen.
+
+    \b
+    Example:
+      hivewire peek bob
+    """
+    output.say(Client().call("peek", name=name))
+
+
+@click.command()
+@_name
+def kill(name: str) -> None:
+    """End an agent and all its child processes.
+
+    \b
+    Example:
+      hivewire kill bob
+    """
+    output.say(Client().call("kill", name=name))
+
+
+@click.command()
+@arguments.who_and()
+def restore(words: tuple[str, ...], everyone: bool) -> None:
+    """Bring back agents that were lost to a reboot.
+
+    Each comes back in the background, idle, in its own conversation and with its gates. It gets
+    this shell's environment.
+
+    \b
+    Example:
+      hivewire restore --all
+    """
+    from hivewire import engines
+    from hivewire.protocol.config import load_config
+
+    client, failed = Client(), []
+    known = engines.Catalogue(load_config(client.paths.config).engines).engines
+    lost = client.call("restorable", who=arguments.split_who(words, everyone)[0])
+    for agent in lost:
+        name, engine = agent["agent_id"], known.get(agent["engine"])
+        resume = agent["has_session"] and bool(engine and engine.resume_flags)
+        same = {"name": name, "engine": engine and engine.name, "auto": agent["auto"]}
+        try:
+            os.chdir(agent["cwd"])
+            _spawn(client, command=[agent["program"]], resume=resume, **same)
+        except (HiveError, OSError) as error:
+            failed.append(f"{name}: {error}")
+            continue
+        if not resume:
+            output.remark(f"hivewire: {name} has no conversation to continue, so starts a new one")
+        if agent["had_arguments"]:
+            output.remark(f"hivewire: {name} runs without its CLI's arguments, which are not kept")
+    if failed:
+        raise HiveError(f"not restored: {' '.join(failed)}")
+    if not lost:
+        output.remark("No agent was lost. See: hivewire ps -a")

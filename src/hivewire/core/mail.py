@@ -1,0 +1,88 @@
+"""Who a letter is for, and how it is put to them."""
+
+from msgspec import Struct
+
+from hivewire.core import steering
+from hivewire.core.agent import FROM_HIVE, Agent
+from hivewire.core.hive import Hive
+from hivewire.protocol.errors import HiveError, did_you_mean
+from hivewire.protocol.letters import BROADCAST, GOD, HUMAN, POSTMASTER
+
+MAX_UNREAD = 2000
+SHOWN = 2500  # characters of a body; quoted and in UTF-16, it must still fit a hook's reply
+
+
+class Message(Struct, kw_only=True):
+    id: int = 0
+    time: float
+    sender: str
+    recipient: str
+    subject: str | None = None
+    body: str
+    in_reply_to: int | None = None
+    thread: int | None = None  # the first message's id, unless this is the first
+    hops: int = 0  # replies between agents since a human took part
+
+    def public(self) -> dict[str, object]:
+        """As in an inbox file."""
+        return {
+            "id": str(self.id),
+            "from": self.sender,
+            "to": self.recipient,
+            "subject": self.subject,
+            "body": self.body,
+            "in_reply_to": self.in_reply_to and str(self.in_reply_to),
+            "thread": str(self.thread or self.id),
+            "time": self.time,
+        }
+
+
+def recipients(hive: Hive, sender: str, to: str) -> list[str]:
+    to = to.strip()
+    others = [agent for agent in hive.present() if agent.agent_id != sender]
+    if to.lower() == HUMAN:
+        return [HUMAN]
+    if to.lower() == BROADCAST:
+        found, lack = others, "no other agent is running."
+    elif to.lower() == GOD and GOD not in hive.agents:
+        found, lack = [agent for agent in others if agent.god], "no god agent is running."
+    else:
+        found = [hive.agents[to]] if to in hive.agents else []
+        found = found or [a for name, a in hive.agents.items() if name.lower() == to.lower()]
+        hint = "" if found else did_you_mean(to, [HUMAN, *(a.agent_id for a in others)])
+        lack = f'no agent named "{to}".{hint}'
+    if not found:
+        raise HiveError(f"{lack} See: hivewire ps")
+    for agent in found:
+        if not agent.present:
+            raise HiveError(f"{agent.agent_id} has exited. See: hivewire ps")
+        if len(agent.steers) >= MAX_UNREAD:
+            raise HiveError(f"{agent.agent_id} has {MAX_UNREAD} unread messages already.")
+    return [agent.agent_id for agent in found]
+
+
+def continue_thread(hive: Hive, message: Message, parent: Message) -> None:
+    message.thread = parent.thread or parent.id
+    if HUMAN not in (message.sender, message.recipient):
+        message.hops = parent.hops + 1
+    if message.hops >= hive.config.office.max_hops:
+        raise HiveError(
+            f"this exchange has reached the hop limit of {hive.config.office.max_hops}. "
+            f"Stop replying, or write to {HUMAN}."
+        )
+
+
+def announce(hive: Hive, reader: Agent, message: Message, file: str, wakes: bool) -> None:
+    """Mail reaches a model as a steer does."""
+    body = message.body[:SHOWN]
+    if len(message.body) > SHOWN:
+        body += f"\n[Cut here. The whole message is in {file}]"
+    heading = f"mail {message.id}" + (f', "{message.subject}"' if message.subject else "")
+    if message.sender != POSTMASTER:
+        heading += f" (to answer: {reader.hivewire} mail send {message.sender} TEXT)"
+    sender = None if message.sender == HUMAN else message.sender if wakes else FROM_HIVE
+    steering.enqueue(hive, reader, f"{heading}:\n{body}", sender, message.id)
+
+
+def unread_ids(agent: Agent) -> list[int]:
+    return [steer.mail for steer in agent.steers if steer.mail]

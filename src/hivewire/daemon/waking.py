@@ -1,0 +1,120 @@
+"""Start a turn for an idle agent that has mail or a steer. Only one fixed line is ever sent."""
+
+import asyncio
+import logging
+import os
+import shutil
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+
+from hivewire import engines
+from hivewire.background.tmux import Tmux
+from hivewire.core import gating
+from hivewire.core.agent import Agent, Entry, Launch, Notice
+from hivewire.daemon.hub import Hub
+from hivewire.engines import screens
+from hivewire.protocol.errors import HiveError
+from hivewire.protocol.events import WAKE_LINE
+
+LOOK_SECONDS = 0.4
+SETTLE_SECONDS = 0.5  # of idleness; a CLI is still drawing its prompt just after its Stop hook
+HANDS_OFF_SECONDS = 2  # since someone pressed a key
+BACKOFF = (1, 2, 4)  # the wait after each try, in units of `office.wake_seconds`
+
+
+class Waker:
+    def __init__(self, hub: Hub) -> None:
+        self._hub, self._tmux = hub, Tmux(hub.paths)
+        self._rousing: dict[str, asyncio.Task[None]] = {}
+
+    def review(self) -> None:
+        hive = self._hub.hive
+        for agent in hive.agents.values():
+            name, wanted = agent.agent_id, gating.wants_waking(hive, agent)
+            if agent.unwoken and not wanted:
+                agent.unwoken = False
+                hive.touch(agent)
+            if name in self._rousing and self._rousing[name].done():
+                del self._rousing[name]
+            if wanted and agent.launch and name not in self._rousing:
+                self._rousing[name] = asyncio.create_task(self._rouse(agent, agent.launch))
+
+    async def _rouse(self, agent: Agent, launch: Launch) -> None:
+        hub, turn = self._hub, agent.turn
+        unit, waits = hub.hive.config.office.wake_seconds, list(BACKOFF)
+        next_try = time.monotonic()
+        overdue = next_try + unit * sum(BACKOFF)
+        await asyncio.sleep(min(agent.since + SETTLE_SECONDS - time.time(), SETTLE_SECONDS))
+        while (
+            agent.launch is launch and agent.turn is turn and gating.wants_waking(hub.hive, agent)
+        ):
+            if waits and time.monotonic() >= next_try:
+                try:
+                    way = await self._try(agent, launch, first=len(waits) == len(BACKOFF))
+                except (HiveError, OSError, psutil.Error, subprocess.SubprocessError) as error:
+                    logging.warning("waking %s: %s", agent.agent_id, type(error).__name__)
+                    way = "failed"
+                if way:
+                    next_try = time.monotonic() + unit * waits.pop(0)
+                    hub.hive.log(Entry(time.time(), agent.agent_id, "wake-up", summary=way))
+            if time.monotonic() > overdue and not agent.unwoken:
+                agent.unwoken = True
+                hub.hive.touch(agent)
+                hub.hive.log(Entry(time.time(), agent.agent_id, "not-woken"))
+                words = "has unread messages and could not be woken"
+                hub.hive.notices.append(Notice(agent.agent_id, "mail", words))
+            hub.commit()
+            await asyncio.sleep(LOOK_SECONDS)
+
+    async def _try(self, agent: Agent, launch: Launch, first: bool) -> str | None:
+        """How the line was sent, if it could be."""
+        if (waiter := self._hub.waiters.get(agent.agent_id)) and not waiter.done():
+            waiter.set_result(True)
+            return "by its hook"
+        # A queue keeps the line, so a second one would only cost another turn.
+        if first and await asyncio.to_thread(_run_own_command, agent, launch):
+            return "by its queue"
+        return "typed" if await self._type(agent, launch) else None
+
+    async def _type(self, agent: Agent, launch: Launch) -> bool:
+        async def prompt_holds(draft: str) -> bool:
+            pane = await asyncio.to_thread(self._tmux.look, agent.tmux_session, "-e")
+            return bool(
+                pane
+                and (pane.pid, pane.dead, pane.scrolled) == (launch.pid, False, False)
+                and abs(time.time() - pane.last_key) > HANDS_OFF_SECONDS
+                and screens.prompt_holds(
+                    engines.of(agent.engine).prompt, draft, pane.screen, pane.column, pane.row
+                )
+                and gating.wants_waking(self._hub.hive, agent)
+            )
+
+        if not agent.tmux_session:
+            return False
+        if pasted := await prompt_holds(""):
+            await asyncio.to_thread(self._tmux.paste, agent.tmux_session, WAKE_LINE)
+        for _ in range(10 if pasted else 1):
+            await asyncio.sleep(0.2)  # an Enter right after a paste can count as a line break
+            if await prompt_holds(WAKE_LINE):
+                await asyncio.to_thread(self._tmux.press_enter, agent.tmux_session)
+                return True
+        return pasted
+
+
+def _run_own_command(agent: Agent, launch: Launch) -> bool:
+    engine, program = engines.of(agent.engine), agent.program or ""
+    if not (engine.wake_command and launch.interactive and agent.session_id):
+        return False
+    with suppress(OSError, psutil.Error, subprocess.SubprocessError):
+        env = psutil.Process(launch.pid).environ()
+        found = shutil.which(program, path=env.get("PATH"))
+        if found and os.path.basename(program) in engine.programs:
+            command = [found, *engine.wake_command(agent.session_id, WAKE_LINE)]
+            subprocess.run(
+                command, env=env, cwd=agent.cwd, input=b"", capture_output=True, timeout=20
+            ).check_returncode()
+            return True
+    return False

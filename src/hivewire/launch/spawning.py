@@ -1,0 +1,86 @@
+"""`run`, in a pane of the hive's tmux server.
+
+The caller's command and environment may hold keys, so they reach the pane over a private socket,
+and never a file or a command line. This module is also the program that the pane starts with.
+"""
+
+import json
+import os
+import socket
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, replace
+from typing import Any
+
+from hivewire.background import worktrees
+from hivewire.background.tmux import Tmux
+from hivewire.launch.prepare import Options, Plan
+from hivewire.protocol.client import Client
+from hivewire.protocol.errors import HiveError
+
+START_SECONDS = 60
+_CALLERS_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGRAM")
+
+
+def spawn(client: Client, options: Options, plan: Plan, worktree: bool) -> tuple[str, list[str]]:
+    """The agent's name and remarks, once it is on the wire."""
+    tmux, cwd, remarks = Tmux(client.paths), plan.site.cwd, []
+    tmux.command()
+    if os.sep in plan.command[0]:  # a relative path would not hold in another folder
+        options = replace(options, command=[plan.program, *plan.command[1:]])
+    with ExitStack() as on_failure:
+        if worktree:
+            name = client.call(
+                "free_name", name=options.name, cwd=str(cwd), engine=plan.engine.name
+            )
+            tree, options = client.paths.worktree(name), replace(options, name=name)
+            if not tree.exists():
+                on_failure.callback(worktrees.remove, tree)
+            cwd = worktrees.create(tree, cwd)
+            remarks.append(f"it works in {cwd}")
+        with (
+            tempfile.TemporaryDirectory(dir="/tmp") as folder,  # short enough for a socket
+            socket.create_server(address := f"{folder}/s", family=socket.AF_UNIX) as listener,
+        ):
+            session = tmux.start("hivewire.launch.spawning", address)
+            on_failure.callback(tmux.close, session)
+            env = {k: v for k, v in os.environ.items() if k not in _CALLERS_TERMINAL}
+            env |= {"PWD": str(cwd), "HIVE_HOME": str(client.paths.home)}
+            answer = _hand_over(listener, env, asdict(replace(options, tmux_session=session)))
+        on_failure.pop_all()
+    tmux.label(session, answer["agent_id"])
+    return answer["agent_id"], remarks + answer["remarks"]
+
+
+def _hand_over(listener: socket.socket, env: dict[str, str], options: dict[str, Any]) -> Any:
+    answer = {"error": "its tmux pane did not start. See: hivewire doctor"}
+    listener.settimeout(START_SECONDS)
+    with suppress(OSError), listener.accept()[0] as pane:
+        pane.sendall(json.dumps([env, options]).encode() + b"\n")
+        for line in pane.makefile():  # until the exec closes it; a failed one adds a line
+            answer = json.loads(line)
+    if "error" in answer:
+        raise HiveError(answer["error"])
+    return answer
+
+
+def _in_the_pane(address: str) -> None:
+    with socket.socket(socket.AF_UNIX) as caller:
+        caller.connect(address)
+        env, options = json.loads(caller.makefile().readline())
+        env["TERM"] = os.environ["TERM"]
+        os.environ.clear()
+        os.environ.update(env)
+        os.chdir(env["PWD"])
+        try:
+            prepared = Plan(Client(), Options(**options)).join()
+            joined = {"agent_id": prepared.agent_id, "remarks": prepared.remarks}
+            caller.sendall(json.dumps(joined).encode() + b"\n")
+            prepared.become()
+        except HiveError as error:
+            caller.sendall(json.dumps({"error": str(error)}).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    _in_the_pane(sys.argv[1])
