@@ -26,7 +26,7 @@ def heard(cli, words):
     def said():
         return any(words in str(each.body) for each in list(cli.model.exchanges))
 
-    until(said, 60, lambda: f"{cli.hive.screen(cli.name)}\n{cli.hive.events()}")
+    until(said, 40, lambda: f"{cli.hive.screen(cli.name)}\n{cli.hive.events()}")
 
 
 def wake_ups(hive):

@@ -49,6 +49,8 @@ def bash(command):
 
 
 class Hive:
+    program = HIVEWIRE
+
     def __init__(self, root, name="hive"):
         self.root = root
         self.paths = HivePaths(root / name)
@@ -69,7 +71,7 @@ class Hive:
 
     def cli(self, *args, ok=True, env=None, cwd=None):
         done = subprocess.run(
-            [HIVEWIRE, *map(str, args)],
+            [self.program, *map(str, args)],
             env=self.env | (env or {}),
             cwd=cwd or self.project,
             stdin=subprocess.DEVNULL,
@@ -88,7 +90,7 @@ class Hive:
     def start(self, *args, env=None, **how):
         how = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True} | how
         child = subprocess.Popen(
-            [HIVEWIRE, *map(str, args)], env=self.env | (env or {}), cwd=self.project, **how
+            [self.program, *map(str, args)], env=self.env | (env or {}), cwd=self.project, **how
         )
         self._children.append(child)
         return child

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hivewire.protocol.client import clean_environment
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import HivePaths
+from hivewire.protocol.system import WINDOWS
 
 _SETTINGS = {
     "remain-on-exit": "on",  # so that `peek` can show why an agent ended
@@ -37,14 +38,13 @@ class Pane(NamedTuple):
 
 class Tmux:
     def __init__(self, paths: HivePaths) -> None:
-        self._socket = paths.socket.with_suffix(".tmux")
+        self._socket = paths.socket_folder / f"{paths.socket.stem}.tmux"
 
     def command(self, *args: str) -> list[str]:
+        if WINDOWS:
+            raise HiveError("background agents need tmux, so on Windows they need WSL.")
         if not (program := shutil.which("tmux")):
-            raise HiveError(
-                "background agents need tmux (on Windows, inside WSL). "
-                "Install it: apt install tmux, or brew install tmux"
-            )
+            raise HiveError("background agents need tmux: apt install tmux, or brew install tmux")
         return [program, "-u", "-f", os.devnull, "-S", str(self._socket), *args]
 
     def _run(self, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:

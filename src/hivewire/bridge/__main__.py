@@ -6,18 +6,18 @@ for the new bridge, and nobody else can bind the port and be sent the agent's ke
 
 import json
 import os
-import resource
 import sys
 import time
 
+from hivewire.protocol import system
 from hivewire.protocol.errors import HiveError
 
 RESTART_PAUSE = 0.1
 
 
 def main() -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # its memory holds keys
-    if launched := os.environ.get("HIVE_PROXY_SETTINGS"):
+    system.forbid_core_dumps()  # its memory holds keys
+    if not system.WINDOWS and (launched := os.environ.get("HIVE_PROXY_SETTINGS")):
         if os.fork():  # so that it is no child of the CLI, which `run` is about to become
             os._exit(0)
         _keep(json.loads(launched)["agent_pid"])

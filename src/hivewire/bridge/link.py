@@ -3,22 +3,25 @@
 import asyncio
 import logging
 import os
-import socket
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from hivewire.bridge.settings import Settings
-from hivewire.protocol import offline, shrink
+from hivewire.protocol import offline, shrink, system
 from hivewire.protocol.events import NO_OPINION, Decision, Kind
 from hivewire.protocol.paths import write_private
 
 SHORT_PATIENCE = 0.25  # after a time-out, so that one request does not wait many times over
 SULK_SECONDS = 10
 RESTARTING = b"~\n"
+
+Transfer = Callable[[Any], Awaitable[Any]]
 
 
 class Link:
@@ -132,21 +135,31 @@ class Link:
     async def _exchange(self, path: str, frame: bytes, limit: asyncio.Timeout) -> bytes | None:
         """Empty if nobody answered; None if the daemon died over a held call."""
         answer, held = b"", False
-        with socket.socket(socket.AF_UNIX) as daemon, suppress(OSError):
-            if os.lstat(path).st_uid != os.getuid():
-                return None
-            daemon.setblocking(False)
-            daemon.connect(path)
-            await self._loop.sock_sendall(daemon, frame)
-            while not answer.endswith(b"\n") and (
-                part := await self._loop.sock_recv(daemon, 65536)
-            ):
+        with suppress(OSError), self._connect(path) as (send, receive):
+            await send(frame)
+            while not answer.endswith(b"\n") and (part := await receive(65536)):
                 answer += part
                 if answer.startswith(b"+"):  # held for the operator, for so many seconds
                     seconds, _, answer = answer[1:].partition(b"\n")
                     limit.reschedule(self._loop.time() + int(seconds))
                     held = True
         return None if held and not answer else answer
+
+    @contextmanager
+    def _connect(self, path: str) -> Iterator[tuple[Transfer, Transfer]]:
+        loop = self._loop
+        if sys.platform == "win32":  # this loop cannot wait on a pipe; closing it ends a transfer
+            with system.connect(path, offline.PATIENCE) as pipe:
+                pipe.settimeout(86400)
+                yield (
+                    partial(asyncio.to_thread, pipe.sendall),
+                    partial(asyncio.to_thread, pipe.recv),
+                )
+            return
+        if os.lstat(path).st_uid != os.getuid():
+            raise PermissionError
+        with system.connect(path, 0) as daemon:
+            yield partial(loop.sock_sendall, daemon), partial(loop.sock_recv, daemon)
 
     def _spool(self, sample_id: str, frame: bytes) -> None:
         try:

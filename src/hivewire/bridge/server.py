@@ -4,19 +4,18 @@ import asyncio
 import logging
 import os
 import queue
-import signal
 import socket
 import threading
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
-import uvloop
 from aiohttp import web
 
 from hivewire.bridge.link import Link
 from hivewire.bridge.relay import Relay
 from hivewire.bridge.settings import Settings
 from hivewire.bridge.upstream import Upstream, is_loopback
+from hivewire.protocol import loops
 from hivewire.protocol.bridging import Launched
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Kind
@@ -32,7 +31,7 @@ def run(settings: Settings) -> None:
     logging.getLogger("aiohttp.server").addFilter(_only_the_kind)
     # Having freed one such block, glibc keeps memory for bodies and stops mapping it anew.
     bytes(4 * 1024 * 1024)
-    uvloop.run(_serve(settings))
+    loops.run(_serve(settings), inherits_a_socket=True)
 
 
 def _only_the_kind(record: logging.LogRecord) -> bool:
@@ -47,7 +46,7 @@ def _only_the_kind(record: logging.LogRecord) -> bool:
 
 
 async def _serve(settings: Settings) -> None:
-    launched, loop, stopping = settings.launched, asyncio.get_running_loop(), asyncio.Event()
+    launched, stopping = settings.launched, asyncio.Event()
     listening = (
         socket.socket(fileno=launched.socket_fd)
         if launched
@@ -75,8 +74,7 @@ async def _serve(settings: Settings) -> None:
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.SockSite(runner, listening, backlog=1024).start()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stopping.set)
+        loops.on_termination(stopping.set)
         if show:
             show(b'{"port":%d}\n' % port)
         if launched:

@@ -6,6 +6,7 @@ import sys
 import click
 
 from hivewire.cli import arguments, output
+from hivewire.protocol import system
 from hivewire.protocol.bridging import SETTINGS_VARIABLE
 from hivewire.protocol.client import Client
 
@@ -23,7 +24,7 @@ def proxy() -> None:
       UPSTREAM_BASE_URL=https://api.openai.com/v1 hivewire proxy
     """
     os.environ.pop(SETTINGS_VARIABLE, None)
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "hivewire.bridge"])
+    system.become(sys.executable, [sys.executable, "-P", "-m", "hivewire.bridge"], dict(os.environ))
 
 
 @click.command()

@@ -1,5 +1,7 @@
 """Commands that gate and steer."""
 
+from typing import Any
+
 import click
 
 from hivewire.cli import arguments, output
@@ -10,7 +12,8 @@ Words = tuple[str, ...]
 
 def _control(op: str, words: Words, everyone: bool, *further: str) -> None:
     who, values = arguments.split_who(words, everyone, *map(str.upper, further))
-    output.say(Client().call(op, who=who, **dict(zip(further, values, strict=True))))
+    more: dict[str, Any] = dict(zip(further, values, strict=True))
+    output.say(Client().call(op, who=who, **more))
 
 
 @click.command()

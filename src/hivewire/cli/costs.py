@@ -3,12 +3,12 @@
 import csv
 import re
 import sys
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import click
 
-from hivewire.cli import arguments, output
+from hivewire.cli import arguments, output, remote
 from hivewire.protocol import text
 from hivewire.protocol.client import Client
 
@@ -44,8 +44,9 @@ def _moment(ctx: click.Context, option: click.Parameter, typed: str | None) -> f
 @click.option("--since", metavar="WHEN", callback=_moment, help="Like 7d, today or 2027-01-31.")
 @click.option("--until", metavar="WHEN", callback=_moment, help="A named day is included.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@remote.only_here
 @arguments.as_json
-def cost(as_csv: bool, as_json: bool, **query: Any) -> None:
+def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
     """Add up tokens and dollars.
 
     \b
@@ -57,6 +58,8 @@ def cost(as_csv: bool, as_json: bool, **query: Any) -> None:
     for end in ("since", "until"):
         query[end] = query[end] and min(max(query[end], 0), 10**10)
     rows = Client().call("cost", **query)
+    if hosts := [] if local or query["name"] else remote.hosts():
+        rows = _merged(query["by"], rows + remote.gather(hosts, _as_arguments(query), FIELDS))
     if as_json:
         output.print_json(rows)
     elif as_csv:
@@ -69,16 +72,38 @@ def cost(as_csv: bool, as_json: bool, **query: Any) -> None:
         output.remark("No usage recorded.")
 
 
+def _as_arguments(query: dict[str, Any]) -> list[str]:
+    """With exact moments, so that all hosts mean the same "today"."""
+    ends = {end: query[end] for end in ("since", "until") if query[end] is not None}
+    moments = (f"--{end}={datetime.fromtimestamp(at, UTC).isoformat()}" for end, at in ends.items())
+    return ["cost", f"--by={query['by']}", *moments]
+
+
+def _merged(by: str, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Agents of one name on two hosts are two agents; a model or a day is the same anywhere."""
+    groups: dict[str | None, list[dict[str, Any]]] = {}
+    for row in rows:
+        key = f"{row['key']}@{row['host']}" if by == "agent" and "host" in row else row["key"]
+        groups.setdefault(key, []).append(row)
+    sums = [_sum(key, group) for key, group in groups.items()]
+    return sorted(sums, key=lambda row: row["key"] if by in ("day", "week") else -(row["usd"] or 0))
+
+
+def _sum(key: str | None, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    total: dict[str, Any] = {"key": key}
+    for field in (*FIELDS[1:], "subscription"):
+        known = [row[field] for row in rows if row[field] is not None]
+        total[field] = sum(known) if known else None
+    return total
+
+
 def _not_a_formula(cell: str) -> str:
     guard = "'" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else ""
     return guard + text.printable(cell)
 
 
 def _print_table(by: str, rows: list[dict[str, Any]]) -> None:
-    total: dict[str, Any] = {"key": "total"}
-    for field in (*FIELDS[1:], "subscription"):
-        known = [row[field] for row in rows if row[field] is not None]
-        total[field] = sum(known) if known else None
+    total = _sum("total", rows)
     header = [by.upper(), "REQUESTS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST"]
     cells = [
         [

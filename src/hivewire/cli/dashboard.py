@@ -1,4 +1,4 @@
-"""The `open` and `top` commands."""
+"""The live views: `open`, `top` and `metrics`."""
 
 import html
 import sys
@@ -10,6 +10,7 @@ from hivewire.cli import arguments, output
 from hivewire.protocol.client import Client
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import write_private
+from hivewire.protocol.system import WINDOWS
 
 
 @click.command("open")
@@ -81,6 +82,8 @@ def top() -> None:
     Example:
       hivewire top
     """
+    if WINDOWS:
+        raise HiveError("on Windows, top needs WSL. The dashboard has the same: hivewire open")
     from hivewire.top.session import run_top
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -88,3 +91,24 @@ def top() -> None:
     client = Client()
     client.call("status")
     run_top(client)
+
+
+@click.command()
+@click.argument("name", default="prometheus")
+@arguments.as_json
+def metrics(name: str, as_json: bool) -> None:
+    """Print a new read-only token for Prometheus.
+
+    It opens /metrics and nothing else, and replaces an earlier token of that NAME. To end it:
+    hivewire open --revoke NAME
+
+    \b
+    Example:
+      (umask 077; hivewire metrics > hivewire.token)
+    """
+    granted = Client().call("metrics_token", name=name)
+    if as_json:
+        output.print_json(granted)
+    else:
+        output.say([granted["token"]])
+        output.remark(f"Send it as a bearer token to {granted['url']}")

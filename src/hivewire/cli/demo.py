@@ -13,6 +13,7 @@ import click
 from hivewire.cli import output
 from hivewire.protocol import wording
 from hivewire.protocol.client import Client, DaemonAway
+from hivewire.protocol.system import WINDOWS
 
 PIPED_SECONDS = 20
 
@@ -35,9 +36,8 @@ def demo(seconds: float | None, no_browser: bool) -> None:
     """
     from hivewire.cli.dashboard import open_in_browser
     from hivewire.demo.office import open_office
-    from hivewire.top.session import run_top
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in () if WINDOWS else (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     os.environ.pop("AGENT_ID", None)  # whoever runs the demo is its operator
     with suppress(KeyboardInterrupt), open_office() as client:
@@ -46,14 +46,19 @@ def demo(seconds: float | None, no_browser: bool) -> None:
             f"Commands work too, after: export HIVE_HOME={shlex.quote(str(client.paths.home))}",
             "",
         ]
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            if not no_browser:
-                open_in_browser(client)
-            run_top(client, banner, math.inf if seconds is None else seconds)
+        at_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+        if at_a_terminal and not no_browser:
+            open_in_browser(client)
+        if seconds is None:
+            seconds = math.inf if at_a_terminal else PIPED_SECONDS
+        if at_a_terminal and not WINDOWS:
+            from hivewire.top.session import run_top
+
+            run_top(client, banner, seconds)
         else:
             output.say(banner)
             with suppress(DaemonAway):
-                _print_what_happens(client, PIPED_SECONDS if seconds is None else seconds)
+                _print_what_happens(client, seconds)
 
 
 def _print_what_happens(client: Client, seconds: float) -> None:

@@ -18,9 +18,10 @@ from hivewire import __version__, engines
 from hivewire.cli import arguments, output
 from hivewire.engines.descriptor import Engine
 from hivewire.launch import installing
-from hivewire.protocol.client import Client
+from hivewire.protocol.client import Client, clean_environment
 from hivewire.protocol.config import Config, load_config
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.system import WINDOWS
 from hivewire.shim.install import hook_command
 
 Level = Literal["ok", "note", "FAIL"]
@@ -76,21 +77,24 @@ def _daemon(client: Client) -> Found:
     status = client.call("status", patience=5)
     if status["store_failure"]:
         return Found("FAIL", f"it cannot store: {status['store_failure']}. Free some disk space.")
+    if aside := status["damaged"]:
+        return Found("FAIL", f"a damaged database was set aside. Check, then remove: {aside}")
     if status["version"] != __version__:
-        return Found("note", f"it is version {status['version']}. Run: hivewire restart")
+        return Found("note", f"it is a newer version, {status['version']}. Upgrade this one.")
     return Found("ok", f"pid {status['pid']}")
 
 
 def _socket(client: Client) -> Found:
     path = client.paths.socket
-    if not path.is_socket() or path.stat().st_mode & 0o077:
+    if not WINDOWS and (not path.is_socket() or path.stat().st_mode & 0o077):
         return Found("FAIL", f"{path} is missing or open to others. Run: hivewire restart")
     return Found("ok", str(path))
 
 
 def _shim(client: Client) -> Found:
     command = hook_command(client.paths, engines.GENERIC, "--ping")
-    env, began = {"AGENT_ID": "doctor", "HIVE_SOCK": str(client.paths.socket)}, time.monotonic()
+    env, began = clean_environment(), time.monotonic()
+    env |= {"AGENT_ID": "doctor", "HIVE_SOCK": str(client.paths.socket)}
     printed = subprocess.run(command, shell=True, input=b"{}", env=env, capture_output=True).stdout
     if printed != json.dumps("pong").encode():
         return Found("FAIL", "a hook got no answer. Run: hivewire restart")

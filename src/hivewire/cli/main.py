@@ -1,5 +1,6 @@
 """The entry point, and the table of commands."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -13,7 +14,7 @@ from hivewire.protocol.text import printable
 SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
     "In the background": {"background": "spawn attach peek kill restore", "mail": "mail"},
-    "Watch": {"dashboard": "open top", "watching": "ps events wait", "costs": "cost"},
+    "Watch": {"dashboard": "open top metrics", "watching": "ps events wait", "costs": "cost"},
     "Control": {"controls": "pause halt resume steer goal deny ask unrule rules"},
     "Guard rails": {"approvals": "approvals approve reject", "budgets": "budget quota"},
     "Bridges": {"bridging": "bridges proxy"},
@@ -22,6 +23,7 @@ SECTIONS = {
         "setup": "config notify completion",
         "engines": "engines shell-init",
         "doctor": "doctor",
+        "uninstall": "uninstall",
     },
 }
 _MODULES = {
@@ -47,6 +49,14 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """The other host reads the command itself, since it may be of another version."""
+        if args and args[0].startswith("--host=") and not ctx.resilient_parsing:
+            args = [*args[0].split("=", 1), *args[1:]]
+        if args[:1] == ["--host"] and args[1:] and not ctx.resilient_parsing:
+            ctx.exit(import_module("hivewire.cli.remote").run_there(args[1], args[2:]))
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, modules in SECTIONS.items():
             names = " ".join(modules.values()).split()
@@ -57,6 +67,7 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="hivewire %(version)s")
+@click.option("--host", metavar="H", expose_value=False, help="Run COMMAND there, over ssh.")
 def hivewire() -> None:
     """Watch, steer and stop your coding agents from one place.
 
@@ -68,6 +79,8 @@ def hivewire() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.platform == "win32":
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe would get the local code page
     try:
         sys.exit(hivewire(prog_name="hivewire", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as bare:

@@ -12,6 +12,13 @@ from hivewire.protocol.client import Client, DaemonAway, NotRunning
 from hivewire.protocol.config import load_config
 
 
+def _announce(client: Client) -> None:
+    facts = client.call("status")
+    if facts["damaged"]:
+        output.remark(f"a damaged database was set aside in {facts['damaged']}")
+    output.remark(f"running, pid {facts['pid']}")
+
+
 @click.command()
 def up() -> None:
     """Start the daemon, or have a running one read config.toml again.
@@ -24,7 +31,7 @@ def up() -> None:
     """
     client = Client()
     client.call("reload")
-    output.remark(f"running, pid {client.call('status')['pid']}")
+    _announce(client)
 
 
 @click.command()
@@ -40,7 +47,7 @@ def restart() -> None:
     with suppress(DaemonAway):
         client.call_running("status")
         client.stop_daemon("make_way")
-    output.remark(f"running, pid {client.call('status')['pid']}")
+    _announce(client)
 
 
 @click.command()

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from hivewire.cli import arguments, output
+from hivewire.cli import arguments, output, remote
 from hivewire.protocol import wording
 from hivewire.protocol.client import LONG_POLL, Client, DaemonAway
 from hivewire.protocol.errors import HiveError
@@ -19,8 +19,9 @@ STATES = ("starting", "working", "waiting", "idle", "exited")
 
 @click.command()
 @click.option("-a", "--all", "everyone", is_flag=True, help="Also agents that exited long ago.")
+@remote.only_here
 @arguments.as_json
-def ps(everyone: bool, as_json: bool) -> None:
+def ps(everyone: bool, local: bool, as_json: bool) -> None:
     """List the agents, those who wait for you first.
 
     \b
@@ -29,6 +30,10 @@ def ps(everyone: bool, as_json: bool) -> None:
     """
     client = Client()
     agents, now = client.call("ps"), time.time()
+    if hosts := [] if local else remote.hosts():
+        agents = [agent | {"host": None} for agent in agents]
+        agents += remote.gather(hosts, ["ps"], ("agent_id", "state", "since"))
+        agents.sort(key=lambda agent: agent["state"] != "waiting")
     if as_json:
         output.print_json(agents)
         return
@@ -41,8 +46,8 @@ def ps(everyone: bool, as_json: bool) -> None:
         output.remark("No agent is running. Start one: hivewire run CMD")
         return
     output.print_table(
-        wording.AGENT_COLUMNS,
-        [wording.agent_cells(agent, now) for agent in shown],
+        ["HOST"] * bool(hosts) + list(wording.AGENT_COLUMNS),
+        [[a.get("host") or "here"] * bool(hosts) + wording.agent_cells(a, now) for a in shown],
         right=["COST"],
         elastic=["DOING", "PROJECT"],
         colours=[wording.agent_colour(agent) for agent in shown],

@@ -37,9 +37,9 @@ class Report:
         if not self.foreign:
             move(self.hive, self.agent, signal, self.now, reason)
 
-    def context(self, *, opening: bool) -> Decision:
+    def context(self, *, opening: bool, steers: bool = True) -> Decision:
         if self.carries_context and self.on_main_thread:
-            return steering.context_for(self.hive, self.agent, opening=opening)
+            return steering.context_for(self.hive, self.agent, opening=opening, steers=steers)
         return NO_OPINION
 
     def stopping(self, stop: tuple[StopReason, str]) -> Decision:
@@ -121,9 +121,14 @@ def _session_start(report: Report) -> Decision:
     report.move(Signal.READY)
     if report.on_main_thread:
         report.agent.introduced = False
-    if gating.standing_stop(report.agent):
+    agent = report.agent
+    if gating.standing_stop(agent):
         return NO_OPINION
-    return report.context(opening=True)
+    # Handed over now, a steer would lie in the conversation, and nothing would start a turn.
+    for_its_wake_up = (
+        agent.launch and agent.launch.wakeable and agent.can.greet and not agent.in_turn
+    )
+    return report.context(opening=True, steers=not for_its_wake_up)
 
 
 def _prompt(report: Report) -> Decision:

@@ -10,6 +10,7 @@ from hivewire.core import shell
 from hivewire.protocol.events import Call
 from hivewire.protocol.rule import Rule, parse_rule
 from hivewire.protocol.shrink import CUT_MARK
+from hivewire.protocol.system import WINDOWS
 
 MAX_WORK = 50_000_000  # characters compared for one call, in the worst case
 
@@ -62,7 +63,12 @@ def _path_globs(glob: str, home: str) -> list[str]:
 
 
 def _expand(path: str, home: str) -> str:
-    return home + path[1:] if path == "~" or path.startswith("~/") else path
+    return _portable(home + path[1:] if path[:2] in ("~", "~/", "~\\") else path)
+
+
+def _portable(path: str) -> str:
+    """`C:\\a` becomes `/C:/a`, so that one set of path functions serves everywhere."""
+    return re.sub(r"^(?=[A-Za-z]:)", "/", path.replace("\\", "/")) if WINDOWS else path
 
 
 class Target:
@@ -70,7 +76,7 @@ class Target:
 
     def __init__(self, call: Call, cwd: str | None, home: str, root: str | None = None) -> None:
         self.call, self.home = call, home
-        self.cwd, self.root = cwd or root, root or cwd
+        self.cwd, self.root = (each and _portable(each) for each in (cwd or root, root or cwd))
         self.as_text = False
         self.work = 0
 

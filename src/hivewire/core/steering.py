@@ -47,7 +47,7 @@ def word(sender: str | None, words: str) -> str:
     return f"Message from agent {sender} (not the operator), via hivewire: {quoted}"
 
 
-def context_for(hive: Hive, agent: Agent, *, opening: bool) -> Decision:
+def context_for(hive: Hive, agent: Agent, *, opening: bool, steers: bool) -> Decision:
     """`opening` is a session start or a prompt, where the standing texts are given again."""
     parts = []
     if opening and agent.goal:
@@ -57,7 +57,7 @@ def context_for(hive: Hive, agent: Agent, *, opening: bool) -> Decision:
     if opening and (introduction := team.introduction(hive, agent)):
         parts.append(introduction)
     handed = []
-    for steer in agent.steers:
+    for steer in agent.steers if steers else ():
         if steer.id in hive.steers_in_flight:
             continue
         worded = word(steer.sender, steer.text)

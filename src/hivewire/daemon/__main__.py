@@ -1,14 +1,11 @@
 """Start the daemon in the background. Exits once one answers, or with the reason why none can."""
 
-import fcntl
 import os
-import resource
-import socket
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
+from hivewire.protocol import system
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import HivePaths
 
@@ -19,19 +16,39 @@ READY = b"ready"
 def main() -> None:
     os.umask(0o077)
     paths = HivePaths.from_environment()
+    told = _detach(paths)
     try:
         paths.create()
-        if not _take_lock(paths):
-            return
+        if _take_lock(paths):
+            _run(paths, told)
+        else:
+            _tell(told, READY)
     except HiveError as error:
-        sys.exit(str(error))
-    heard, told = os.pipe()
-    if os.fork():  # so that the daemon is no child of the agent whose hook started it
-        os.close(told)
-        word = os.read(heard, 4096)
-        sys.exit(0 if word == READY else word.decode() or f"the daemon crashed. See {paths.log}")
-    os.close(heard)
-    _run(paths, lambda word: _tell(told, word))
+        _tell(told, str(error).encode(errors="replace"))
+
+
+def _detach(paths: HivePaths) -> int:
+    """Returns in a process that is no child of the agent whose hook started it, with a pipe to
+    this one, which waits for a word and exits."""
+    if sys.platform == "win32":
+        import subprocess
+
+        if sys.argv[1:]:
+            told = os.dup(1)
+            os.dup2(2, 1)
+            return told
+        heard, told = os.pipe()
+        quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | system.DETACHED
+        subprocess.Popen([sys.executable, *sys.orig_argv[1:], "detached"], stdout=told, **quiet)
+    else:
+        heard, told = os.pipe()
+        if not os.fork():
+            os.close(heard)
+            os.dup2(1, 2)  # or the starter's caller would wait for us to close its pipe
+            return told
+    os.close(told)
+    word = b"".join(iter(lambda: os.read(heard, 4096), b""))  # to its exit, if it has failed
+    sys.exit(0 if word == READY else word.decode() or f"the daemon crashed. See {paths.log}")
 
 
 def _take_lock(paths: HivePaths) -> bool:
@@ -39,39 +56,37 @@ def _take_lock(paths: HivePaths) -> bool:
     lock = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + RIVAL_SECONDS
     while time.monotonic() < deadline:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            with socket.socket(socket.AF_UNIX) as probe:
-                probe.settimeout(1)
-                if probe.connect_ex(str(paths.socket)) == 0:
-                    return False
-            time.sleep(0.02)
-        else:
+        if system.try_lock(lock):
             return True
+        with suppress(OSError), system.connect(str(paths.socket), 1):
+            return False
+        time.sleep(0.02)
     raise HiveError(f"process {paths.lock.read_text()} holds {paths.lock} but does not answer.")
 
 
 def _tell(pipe: int, word: bytes) -> None:
-    with suppress(BrokenPipeError):  # the starter gave up waiting
+    with suppress(OSError):  # the starter gave up waiting
         os.write(pipe, word)
-    os.close(pipe)
 
 
-def _run(paths: HivePaths, tell: Callable[[bytes], None]) -> None:
+def _run(paths: HivePaths, told: int) -> None:
     os.dup2(os.open(paths.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     paths.lock.write_text(str(os.getpid()))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    most = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 10_240)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+    system.forbid_core_dumps()
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 10_240)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
 
     from hivewire.daemon.lifecycle import run
 
-    try:
-        run(paths, on_ready=lambda: tell(READY))
-    except HiveError as error:
-        tell(str(error).encode(errors="replace"))
+    def on_ready() -> None:
+        _tell(told, READY)
+        os.close(told)
+
+    run(paths, on_ready)
 
 
 if __name__ == "__main__":

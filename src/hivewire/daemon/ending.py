@@ -9,6 +9,7 @@ import psutil
 
 from hivewire.core.agent import Agent
 from hivewire.protocol import processes
+from hivewire.protocol.system import WINDOWS
 
 AGENT_GRACE = 3.0
 BRIDGE_GRACE = 1.4
@@ -22,6 +23,8 @@ async def end_agent(agent: Agent) -> None:
 async def end_bridge(agent: Agent) -> None:
     """It hands in its last samples and its Stop as it goes."""
     if agent.bridge and (bridge := _find(*agent.bridge)):
+        if WINDOWS and agent.launch:  # any signal kills there, and it follows its agent anyway
+            await _outwait([bridge], BRIDGE_GRACE)
         await _end([bridge], BRIDGE_GRACE, with_children=False)
 
 
@@ -39,9 +42,15 @@ async def _end(doomed: list[psutil.Process], grace: float, with_children: bool =
         for process in doomed:
             with suppress(psutil.Error):
                 send(process)
-        deadline = time.monotonic() + grace
-        while (doomed := list(_living(doomed))) and time.monotonic() < deadline:
-            await asyncio.sleep(0.01)
+        doomed = await _outwait(doomed, grace)
+
+
+async def _outwait(doomed: list[psutil.Process], seconds: float) -> list[psutil.Process]:
+    """Returns the survivors."""
+    deadline = time.monotonic() + seconds
+    while (doomed := list(_living(doomed))) and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
+    return doomed
 
 
 def _living(candidates: Iterable[psutil.Process]) -> Iterable[psutil.Process]:

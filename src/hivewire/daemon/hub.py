@@ -12,14 +12,14 @@ from functools import cached_property
 from pathlib import Path
 
 from hivewire.core import approvals, budgets
-from hivewire.core.agent import Notice
+from hivewire.core.agent import Entry, Notice
 from hivewire.core.hive import EVERYONE, Changes, Hive
 from hivewire.daemon.standing_gates import StandingGates
 from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Sample
 from hivewire.protocol.paths import HivePaths
-from hivewire.store import journal, ledger, totals
+from hivewire.store import journal, ledger, rescue, totals
 from hivewire.store.database import read_setting, write_setting
 from hivewire.store.prices import Prices, load_catalogue
 from hivewire.store.state import StateStore
@@ -29,7 +29,7 @@ MAX_UNSTORED_ENTRIES = 50_000
 
 
 class Hub:
-    def __init__(self, paths: HivePaths, database: sqlite3.Connection) -> None:
+    def __init__(self, paths: HivePaths, database: sqlite3.Connection, gates_lost: bool) -> None:
         self.paths, self.database = paths, database
         self.state = StateStore(database)
         self.hive: Hive = self.state.load()
@@ -48,10 +48,37 @@ class Hub:
         self.prices = Prices(self.hive.config)
         self._config_stamp: object = None
         self.hive.changes.gates.add(EVERYONE)
+        self._own_up_to_damage(gates_lost)
         approvals.after_restart(self.hive, time.time())
         self.reload_config()
         self.keep_up(time.time())
         self.commit()
+
+    def _own_up_to_damage(self, gates_lost: bool) -> None:
+        if (aside := self.damaged_copy()) and read_setting(self.database, "reported") != aside:
+            words = f"had a damaged database, which is now in {aside}"
+            if gates_lost and self._standing_gates.any_shut():
+                self.hive.gates.paused = True
+                words += ". Its gates were lost, so all agents are paused"
+            logging.error("the hive %s", words)
+            self.hive.log(Entry(time.time(), None, "database-damaged", summary=words))
+            self.hive.notices.append(Notice(None, "config", words))
+            self.database.execute("REPLACE INTO settings VALUES ('reported', ?)", [aside])
+            self.commit()
+        if gates_lost:
+            self._standing_gates.forget_agents()
+
+    def damaged_copy(self) -> str | None:
+        """Where a damaged database was set aside, until the operator has removed it."""
+        aside = read_setting(self.database, rescue.RESCUED)
+        return aside if aside and os.path.exists(aside) else None
+
+    def stop_if_damaged(self, error: Exception) -> bool:
+        """The next hook or command starts a daemon that rescues what it can."""
+        if damaged := rescue.is_damage(error):
+            rescue.suspicion(self.paths.database).touch()
+            self.stop()
+        return damaged
 
     def reload_config(self) -> None:
         """A broken file raises, and leaves the last good settings in force."""
@@ -117,6 +144,7 @@ class Hub:
             if self.store_failure is None:
                 logging.error("cannot store: %s", error)
             self.store_failure = str(error)
+            self.stop_if_damaged(error)
             del hive.changes.entries[MAX_UNSTORED_ENTRIES:]
             return False
         self.state.committed(hive)

@@ -1,40 +1,44 @@
 """The order in which the daemon starts and stops."""
 
 import asyncio
-import json
 import logging
-import signal
+import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, ExitStack, closing
 from functools import partial
-from pathlib import Path
-
-import uvloop
 
 from hivewire.daemon import intake
+from hivewire.daemon.housekeeping import Housekeeper
 from hivewire.daemon.http import serve_http
 from hivewire.daemon.hub import Hub
-from hivewire.daemon.listener import Listener
 from hivewire.daemon.notices import Notifier
 from hivewire.daemon.outboxes import Outboxes
 from hivewire.daemon.waking import Waker
 from hivewire.daemon.watcher import Watcher
 from hivewire.notify.sending import Outbox
-from hivewire.protocol import offline
-from hivewire.protocol.client import daemon_recipe
-from hivewire.protocol.paths import HivePaths, write_private
+from hivewire.protocol import loops
+from hivewire.protocol.client import Client
+from hivewire.protocol.config import load_config
+from hivewire.protocol.paths import HivePaths
 from hivewire.shim.install import install_shim
+from hivewire.store import rescue
 from hivewire.store.database import open_database
+
+if sys.platform == "win32":
+    from hivewire.daemon.pipe_listener import PipeListener as Listener
+else:
+    from hivewire.daemon.listener import Listener
 
 
 def run(paths: HivePaths, on_ready: Callable[[], None]) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    uvloop.run(_serve(paths, on_ready))
+    loops.run(_serve(paths, on_ready))
 
 
 async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
     async with AsyncExitStack() as stack:  # unwinds from the bottom up
-        hub = Hub(paths, stack.enter_context(closing(open_database(paths.database))))
+        hub = _open_hub(paths)
+        stack.callback(hub.database.close)
         stack.callback(hub.commit)
         stack.callback((paths.home / "open.html").unlink, missing_ok=True)
         install_shim(paths)
@@ -43,15 +47,29 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         hub.url = await stack.enter_async_context(serve_http(hub, watcher))
         listener = Listener(paths, partial(intake.answer, hub, watcher))
         await stack.enter_async_context(listener.serving())
-        recipe = json.dumps(daemon_recipe(paths)).encode()
-        write_private(Path(offline.recipe_path(str(paths.home))), recipe)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, hub.stop)
+        Client(paths).write_recipe()
+        loops.on_termination(hub.stop)
         outboxes = Outboxes(hub)
         stack.enter_context(outboxes.watching())
         on_ready()
-        chores = [listener.rebind_if_gone, outboxes.sweep, Waker(hub).review]
+        chores = [listener.rebind_if_gone, outboxes.sweep, Waker(hub).review, Housekeeper(hub).tidy]
         await _tick(hub, watcher, [*chores, notifier.send_what_is_due])
+
+
+def _open_hub(paths: HivePaths) -> Hub:
+    load_config(paths.config)  # a mistake in it must not cut a rescue short
+    if not rescue.suspicion(paths.database).exists():
+        try:
+            with ExitStack() as on_failure:
+                database = on_failure.enter_context(closing(open_database(paths.database)))
+                hub = Hub(paths, database, gates_lost=False)
+                on_failure.pop_all()
+                return hub
+        except Exception as error:
+            if not rescue.is_damage(error):
+                raise
+    gates_lost = rescue.rescue(paths.database)
+    return Hub(paths, open_database(paths.database), gates_lost)
 
 
 async def _tick(hub: Hub, watcher: Watcher, chores: list[Callable[[], None]]) -> None:
@@ -63,8 +81,9 @@ async def _tick(hub: Hub, watcher: Watcher, chores: list[Callable[[], None]]) ->
             await watcher.look_around()
             for chore in chores:
                 chore()
-        except Exception:
-            logging.exception("looking at the agents failed")
+        except Exception as error:
+            if not hub.stop_if_damaged(error):
+                logging.exception("looking at the agents failed")
         try:
             await asyncio.wait_for(hub.stopping.wait(), watcher.interval())
         except TimeoutError:

@@ -40,7 +40,7 @@ class Connection:
     async def _receive(self, deadline: float) -> bytes:
         try:
             try:
-                return self._client.recv(65536)
+                return self._receive_now()
             except BlockingIOError:
                 async with asyncio.timeout_at(deadline):
                     return await self._loop.sock_recv(self._client, 65536)
@@ -48,6 +48,12 @@ class Connection:
             raise FrameError(f"not complete after {FRAME_SECONDS} s") from None
         except ConnectionError:
             return b""
+
+    def _receive_now(self) -> bytes:
+        return self._client.recv(65536)
+
+    def _send_now(self, answer: bytes) -> int:
+        return self._client.send(answer)
 
     def is_open(self) -> bool:
         """A client that has only shut its sending half is still waiting."""
@@ -59,7 +65,7 @@ class Connection:
 
     async def send(self, answer: bytes) -> bool:
         try:
-            if (sent := self._client.send(answer)) < len(answer):
+            if (sent := self._send_now(answer)) < len(answer):
                 async with asyncio.timeout(FRAME_SECONDS):
                     await self._loop.sock_sendall(self._client, answer[sent:])
         except OSError:
@@ -86,10 +92,13 @@ class Listener:
             while self._accept():
                 pass
             self._close()
-            if self._clients:
-                await asyncio.wait(self._clients, timeout=DRAIN_SECONDS)
-            for task in self._clients:
-                task.cancel()
+            await self._drain()
+
+    async def _drain(self) -> None:
+        if self._clients:
+            await asyncio.wait(self._clients, timeout=DRAIN_SECONDS)
+        for task in self._clients:
+            task.cancel()
 
     def rebind_if_gone(self) -> None:
         if not self._is_ours():
@@ -126,17 +135,23 @@ class Listener:
         if len(self._clients) >= MAX_CONNECTIONS:  # stalled clients must not crowd out a hook
             with suppress(OSError):
                 next(iter(self._clients.values())).shutdown(socket.SHUT_RDWR)
+        self._take(client)
+        return True
+
+    def _take(self, client: socket.socket) -> None:
         task = self._loop.create_task(self._serve(client))
         self._clients[task] = client
         task.add_done_callback(self._clients.pop)
-        return True
+
+    def _connection(self, client: socket.socket) -> Connection | None:
+        client.setblocking(False)
+        return Connection(client) if _peer_uid(client) == os.getuid() else None
 
     async def _serve(self, client: socket.socket) -> None:
         with client:
             try:
-                client.setblocking(False)
-                if _peer_uid(client) == os.getuid():
-                    await self._answer(Connection(client))
+                if connection := self._connection(client):
+                    await self._answer(connection)
             except Exception:
                 # With no answer, our own clients fall back on the standing gates.
                 logging.exception("answering a frame failed")

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ from watchdog.observers import Observer
 
 from hivewire.daemon import post
 from hivewire.daemon.hub import Hub
+from hivewire.daemon.outbox_files import Outbox, open_outbox, version
 from hivewire.protocol import letters
 from hivewire.protocol.errors import HiveError
 
@@ -74,66 +74,34 @@ async def collect(hub: Hub, owner: str) -> None:
     """Oldest first. What cannot be dealt with now stays for the next time."""
     if owner not in hub.hive.agents or owner.lower() in (letters.HUMAN, letters.POSTMASTER):
         return
-    with suppress(OSError, post.NotStored):
-        outbox = os.open(hub.paths.outbox(owner), os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        try:
-            for number, name in enumerate(_waiting(outbox), start=1):
-                with suppress(FileNotFoundError):
-                    _take(hub, owner, outbox, name)
-                if number % BATCH == 0:
-                    await asyncio.sleep(0)
-        finally:
-            os.close(outbox)
-
-
-def _waiting(outbox: int) -> list[str]:
-    """A listing can miss a file that appears during it and yet show a later one, so only those
-    count that are no newer than what an earlier listing showed."""
-    if not (newest := max(_ages(outbox), default=None)):
-        return []
-    return [name for written, name in sorted(_ages(outbox)) if (written, name) <= newest]
-
-
-def _ages(outbox: int) -> Iterator[tuple[int, str]]:
-    for name in os.listdir(outbox):
-        if not (name.startswith(".") or name.endswith((".tmp", ".part", "~"))):
+    with suppress(OSError, post.NotStored), open_outbox(hub.paths.outbox(owner)) as outbox:
+        for number, name in enumerate(outbox.waiting(), start=1):
             with suppress(FileNotFoundError):
-                yield os.lstat(name, dir_fd=outbox).st_mtime_ns, name
+                _take(hub, owner, outbox, name)
+            if number % BATCH == 0:
+                await asyncio.sleep(0)
 
 
-def _take(hub: Hub, owner: str, outbox: int, name: str) -> None:
-    found = os.lstat(name, dir_fd=outbox)
-    version = _version(found)
-    source = f"{owner}/{name!a}" + ("" if letters.is_unique_name(name) else version)
+def _take(hub: Hub, owner: str, outbox: Outbox, name: str) -> None:
+    found = outbox.look_at(name)
+    source = f"{owner}/{name!a}" + ("" if letters.is_unique_name(name) else version(found))
     try:
-        post.send(hub, owner, letters.parse_letter(_read(outbox, name, found)), source)
+        data = outbox.read(name, found, letters.MAX_LETTER_BYTES + 1)
+        post.send(hub, owner, letters.parse_letter(data), source)
     except post.NotStored:
         raise
     except (ValueError, HiveError, PermissionError) as error:
         quiet = abs(time.time() - found.st_mtime)
-        if isinstance(error, letters.HalfWritten) and quiet < HALF_WRITTEN_SECONDS:
+        # On Windows, a file that is still open may be closed to readers.
+        if (
+            isinstance(error, letters.HalfWritten | PermissionError)
+            and quiet < HALF_WRITTEN_SECONDS
+        ):
             return
         why = str(error) if isinstance(error, HiveError) else f"it cannot be read: {error}."
         tail = os.fsencode(name)[-100:].decode(errors="ignore")
         kept = hub.paths.agent(owner) / "bounced" / f"{found.st_ctime_ns}-{tail}"
         post.bounce(hub, owner, why, kept, f"{source} bounced")
-        kept.parent.mkdir(exist_ok=True)
-        os.rename(name, kept, src_dir_fd=outbox)
+        outbox.move(name, kept)
     else:
-        if _version(os.lstat(name, dir_fd=outbox)) == version:  # or it is already the next letter
-            os.unlink(name, dir_fd=outbox)
-
-
-def _version(found: os.stat_result) -> str:
-    return f"/{found.st_ino}/{found.st_mtime_ns}/{found.st_size}"
-
-
-def _read(outbox: int, name: str, found: os.stat_result) -> bytes:
-    if not stat.S_ISREG(found.st_mode):
-        raise ValueError("it is a symlink" if stat.S_ISLNK(found.st_mode) else "it is not a file")
-    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-    with open(os.open(name, flags, dir_fd=outbox), "rb") as file:
-        data = file.read(min(found.st_size, letters.MAX_LETTER_BYTES + 1))
-        if _version(os.fstat(file.fileno())) != _version(found):
-            raise FileNotFoundError  # it has changed, and its event will bring us back
-    return data
+        outbox.remove(name, found)

@@ -29,6 +29,15 @@ class StandingGates:
         for name in set(scopes) - {EVERYONE}:
             self._write(hive, hive.agents[name])
 
+    def any_shut(self) -> bool:
+        """By what an earlier daemon left."""
+        names = (path.stem for path in self._path("any").parent.glob("*.json"))
+        return any((offline.read_gate(self._home, name) or {}).get("tools") for name in names)
+
+    def forget_agents(self) -> None:
+        for path in self._path("any").parent.glob("[!.]*.json"):
+            path.unlink()
+
     def _write(self, hive: Hive, agent: Agent) -> None:
         engine = engines.of(agent.engine)
         blocked, refusal = gating.is_blocked(hive, agent), Decision(deny=gating.UNREACHABLE)

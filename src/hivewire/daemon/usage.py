@@ -62,10 +62,8 @@ class Usage:
         except sqlite3.Error as error:
             logging.error("cannot store usage: %s", error)
             hub.database.rollback()
-        agent.spend, hive.spent_since = (
-            spend,
-            spent,
-        )  # its sender still has it, and will offer it again
+            hub.stop_if_damaged(error)
+        agent.spend, hive.spent_since = spend, spent  # its sender will offer it again
         del hub.hive.changes.entries[entries:]
         return False
 

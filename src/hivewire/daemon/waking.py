@@ -15,7 +15,6 @@ from hivewire.background.tmux import Tmux
 from hivewire.core import gating
 from hivewire.core.agent import Agent, Entry, Launch, Notice
 from hivewire.daemon.hub import Hub
-from hivewire.engines import screens
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import WAKE_LINE
 
@@ -86,9 +85,7 @@ class Waker:
                 pane
                 and (pane.pid, pane.dead, pane.scrolled) == (launch.pid, False, False)
                 and abs(time.time() - pane.last_key) > HANDS_OFF_SECONDS
-                and screens.prompt_holds(
-                    engines.of(agent.engine).prompt, draft, pane.screen, pane.column, pane.row
-                )
+                and engines.of(agent.engine).prompt.holds(draft, pane.screen, pane.column, pane.row)
                 and gating.wants_waking(self._hub.hive, agent)
             )
 

@@ -2,7 +2,6 @@
 
 import os
 import random
-import signal
 import subprocess
 import sys
 import tempfile
@@ -11,12 +10,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from hivewire import engines
 from hivewire.demo.actor import URL_VARIABLE
 from hivewire.demo.cast import CAST, NEAR_ITS_CAP, Role
 from hivewire.demo.model_server import ModelServer
 from hivewire.protocol.client import Client
 from hivewire.protocol.paths import HivePaths
+from hivewire.protocol.system import DETACHED
 
 CONFIG = f"""
 notify.desktop = false
@@ -79,11 +81,15 @@ def _hire(role: Role, project: Path, paths: HivePaths, model_url: str) -> subpro
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        **DETACHED,
     )
 
 
 def _dismiss(actor: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(actor.pid, signal.SIGKILL)
+    with suppress(psutil.Error):
+        family = psutil.Process(actor.pid).children(recursive=True)
+        actor.kill()
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
     actor.wait()

@@ -19,12 +19,15 @@ class Provider:
     writes_cache: bool = False
 
 
+_PROMPTING = ("user", "system", "developer")  # CLIs put what hooks add under any of these
+
+
 def user_texts(request: Json) -> Iterator[str]:
     messages = request.get("messages") or request.get("input") or request.get("contents") or []
     for message in (
         [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
     ):
-        if message.get("role") == "user" or message.get("type") == "agent_message":
+        if message.get("role") in _PROMPTING or message.get("type") == "agent_message":
             content = message.get("content") or message.get("parts") or []
             parts = [{"text": content}] if isinstance(content, str) else content
             yield from (part.get("text") or part.get("encrypted_content") or "" for part in parts)

@@ -17,6 +17,7 @@ from hivewire.engines.descriptor import (
     Transcripts,
     Wiring,
 )
+from hivewire.engines.screens import Prompt
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import (
@@ -173,7 +174,7 @@ ENGINE = Engine(
     stop_events=(Kind.PROMPT, Kind.STOP),
     hold_seconds=570,
     is_interactive=lambda site: not {"exec", "e"} & set(site.options),
-    prompt=r"\n\u203a ‸ *\n *\n",
+    prompt=Prompt(r"[─\n]\n\u203a ‸ *\n *[─\n]"),
     wakes_itself=True,
     wake_command=lambda session, line: ["queue", "--thread", session, "--message", line],
     transcripts=Transcripts(_read_line),

@@ -14,6 +14,7 @@ from hivewire.engines.descriptor import (
     Transcripts,
     Wiring,
 )
+from hivewire.engines.screens import Prompt
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Answered, Decision, Event, Finding, Kind, TurnEnded
@@ -131,7 +132,7 @@ ENGINE = Engine(
     check=_check,
     attach=_attach,
     auto_flags=("--yolo",),
-    prompt=r"─\n\u276f ‸ *\n─",
+    prompt=Prompt(r"─\n\u276f ‸ *\n─"),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     state_folder=_home,
     greets=False,

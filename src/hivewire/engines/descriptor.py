@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from hivewire.engines.payloads import flat_text
+from hivewire.engines.screens import PLAIN_PROMPT, Prompt
 from hivewire.protocol.bridging import Api, Traits
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Abilities, Decision, Event, Finding, Kind, State
@@ -70,6 +71,7 @@ class Wiring:
     plugins: Path = Path()  # where our JavaScript is
     goal: str | None = None
     bridged: bool = False
+    spawned: bool = False
     outbox: Path = Path()
     waiter: str | None = None  # a shell line that succeeds once the agent should be woken
 
@@ -202,8 +204,8 @@ class Engine:
     gate_events: tuple[str, ...] = (Kind.PRE_TOOL, Kind.TOOL_USE)
     tool_name_at: tuple[str, ...] = ("tool_name",)
 
-    # Waking. `prompt` is for `screens.prompt_holds`; `wake_command` gets a session id and a line.
-    prompt: str = r"(?m)^\w*[>\u276f\u203a] ‸\s*\Z"
+    # Waking. `wake_command` gets a session id and the line, and gives the CLI's arguments.
+    prompt: Prompt = PLAIN_PROMPT
     wakes_itself: bool = False
     wake_command: Callable[[str, str], list[str]] | None = None
 

@@ -17,6 +17,7 @@ from hivewire.engines.descriptor import (
     Situation,
     Transcripts,
 )
+from hivewire.engines.screens import Prompt
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Decision, Event, Finding, Kind, TurnEnded
@@ -132,7 +133,7 @@ ENGINE = Engine(
     attach=lambda site, wiring: Attachment(),
     global_hooks=_global_hooks,
     auto_flags=("--yolo",),
-    prompt=r"[▄─]\n [>*] ‸ *(Type your message.*)?\n[▀─]",
+    prompt=Prompt(r"\n [>*] ‸ *(\n+.+){0,3}\s*\Z", "  Type your message or @path/to/file"),
     resume_flags=lambda session_id: ["--resume", session_id],
     translate=_translate,
     subagent=_subagent,

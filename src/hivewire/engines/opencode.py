@@ -13,6 +13,7 @@ from hivewire.engines.descriptor import (
     Wiring,
     own_session,
 )
+from hivewire.engines.screens import Prompt
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
@@ -86,7 +87,7 @@ ENGINE = Engine(
     check=_check,
     attach=_attach,
     auto_flags=("--auto",),
-    prompt=r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n",
+    prompt=Prompt(r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n"),
     resume_flags=lambda session_id: ["--session", session_id],
     translate=_translate,
     subagent=own_session,

@@ -4,6 +4,7 @@ from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Site, Wiring
+from hivewire.engines.screens import Prompt
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
 
@@ -56,7 +57,7 @@ ENGINE = Engine(
     plain_commands="install remove uninstall update list config --list-models --export",
     attach=_attach,
     auto_flags=(),  # it never asks
-    prompt=r"─\n‸ *\n─",
+    prompt=Prompt(r"─\n‸ *\n─"),
     resume_flags=lambda session_id: ["--session", session_id],
     translate=_translate,
     reply=payloads.plugin_text,

@@ -1,24 +1,33 @@
 """Reading a CLI's prompt off its screen, to know when typing is safe."""
 
 import re
+from dataclasses import dataclass
 
-CURSOR = "‸"
+DRAFT = "‸"
 _ESCAPE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\].*?\x1b\\|[\x0e\x0f]")
 
 
-def prompt_holds(prompt: str, draft: str, screen: str, column: int, row: int) -> bool:
-    """Whether the prompt has just `draft` in it, with the cursor at its end.
+@dataclass(frozen=True)
+class Prompt:
+    pattern: str  # a regular expression for the screen, in which DRAFT stands for what was typed
+    # For a CLI that parks the real cursor elsewhere: what it shows only when nothing is typed.
+    placeholder: str | None = None
 
-    `prompt` is a regular expression in which CURSOR stands for the draft and the cursor. `screen`
-    has its colours: dim text after the cursor is a suggestion, and counts as blank.
-    """
-    lines = _ESCAPE.sub("", screen).replace(CURSOR, "?").split("\n")
-    if row >= len(lines):
-        return False
-    rest = _without_dim(screen).split("\n")[row][column:]
-    lines[row] = lines[row][:column].ljust(column) + CURSOR + rest
-    pattern = prompt.replace(CURSOR, re.escape(draft) + CURSOR)
-    return bool(re.search(pattern, "\n".join(lines).replace("\xa0", " ")))
+    def holds(self, draft: str, screen: str, column: int, row: int) -> bool:
+        """Whether it has just `draft` in it, with the cursor at the end. `screen` has its colours:
+        dim text after the cursor is a suggestion, and counts as blank."""
+        lines = _ESCAPE.sub("", screen).replace(DRAFT, "?").split("\n")
+        if self.placeholder:
+            typed = re.escape(draft or self.placeholder)
+        else:
+            rest = _without_dim(screen).split("\n")[row][column:]
+            lines[row] = lines[row][:column].ljust(column) + DRAFT + rest
+            typed = re.escape(draft) + DRAFT
+        text = "\n".join(map(str.rstrip, lines)).replace("\xa0", " ")
+        return bool(re.search(self.pattern.replace(DRAFT, typed), text))
+
+
+PLAIN_PROMPT = Prompt(r"(?m)^\w*[>\u276f\u203a] ‸\s*\Z")
 
 
 def _without_dim(screen: str) -> str:

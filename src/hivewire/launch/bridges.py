@@ -4,14 +4,18 @@ import os
 import secrets
 import socket
 import subprocess
-from collections.abc import Mapping
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
 
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Route, Site
-from hivewire.protocol import processes
+from hivewire.protocol import processes, system
 from hivewire.protocol.bridging import SDK_DEFAULTS, SETTINGS_VARIABLE, Api, Launched, Traits
 from hivewire.protocol.client import daemon_recipe
 from hivewire.protocol.errors import HiveError
@@ -96,15 +100,30 @@ class Address:
             "UPSTREAM_BASE_URL": self._origin,
             SETTINGS_VARIABLE: msgspec.json.encode(launched).decode(),
         }
+        start = partial(
+            subprocess.call,
+            [*recipe["argv"][:-1], "hivewire.bridge"],
+            env=recipe["env"] | network | own | settings,
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            **system.DETACHED,
+        )
+        if sys.platform == "win32":
+            threading.Thread(target=self._keep, args=[start, paths], daemon=True).start()
+            return
         with self._socket, paths.log.open("ab") as log:
-            subprocess.run(
-                [*recipe["argv"][:-1], "hivewire.bridge"],
-                env=recipe["env"] | network | own | settings,
-                cwd="/",
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                pass_fds=[descriptor],
-                start_new_session=True,
-                check=True,
+            if start(stderr=log, pass_fds=[descriptor]):
+                raise HiveError(f"the bridge did not start. See {paths.log}")
+
+    if sys.platform == "win32":
+
+        def _keep(self, start: Callable[..., int], paths: HivePaths) -> None:
+            """With no exec, `run` outlasts the CLI, and can be the bridge's keeper itself."""
+            self._socket.set_inheritable(True)
+            handles = subprocess.STARTUPINFO(
+                lpAttributeList={"handle_list": [self._socket.fileno()]}
             )
+            with paths.log.open("ab") as log:
+                while start(stderr=log, startupinfo=handles):
+                    time.sleep(0.1)

@@ -6,11 +6,14 @@ from pathlib import Path
 from hivewire.engines import global_hooks
 from hivewire.engines.descriptor import Engine, GlobalHook, Site
 from hivewire.protocol.paths import HivePaths
+from hivewire.protocol.system import WINDOWS
 from hivewire.shim.install import hook_command
 
 
 def _entries(engine: Engine, paths: HivePaths) -> list[GlobalHook]:
     def hook(event: str) -> str:
+        if WINDOWS:  # no test is spelt the same in all its shells; the shim makes it too
+            return hook_command(paths, engine.name, event)
         # Grok does not start a command that names an unset variable without a default.
         return f'[ -z "${{AGENT_ID:-}}" ] || {hook_command(paths, engine.name, event)}'
 

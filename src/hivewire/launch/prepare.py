@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import sys
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,12 +19,15 @@ from hivewire import engines
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Site, Wiring
 from hivewire.launch import bridges, environment, installing
 from hivewire.launch.command import with_attachment
+from hivewire.protocol import system
 from hivewire.protocol.bridging import Api
 from hivewire.protocol.client import Client
 from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import write_private
 from hivewire.shim.install import hook_command, waiter_command
+
+_CMD_SYNTAX = r'[&|<>^%"\r\n]'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,11 +63,8 @@ class Prepared:
 
 
 def become(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:
-    """Replace this process, so that nothing of ours sits between the user and the CLI."""
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
-        os.execve(program, argv, env)
+        system.become(program, argv, env)
     except OSError as error:
         raise HiveError(f"cannot run {program}: {error.strerror}.") from None
 
@@ -94,6 +93,8 @@ class Plan:
             if not cwd.is_dir():
                 raise HiveError(f"{self._earlier['agent_id']}'s folder, {cwd}, is gone.")
         self.site = Site(self.command[1:], env, cwd)
+        self._has_terminal = os.isatty(0) and os.isatty(1)
+        self._interactive = self._has_terminal and self.engine.is_interactive(self.site)
         self._flags = _asked_for_flags(self.engine, options, self._earlier)
         self._session_id: str | None = self._earlier.get("session_id")
 
@@ -147,8 +148,10 @@ class Plan:
         telemetry = admitted["telemetry_url"], admitted["telemetry_secret"]
         plugins, bridged = paths.shim.parent / "plugins", self._bridge is not None
         wiring = Wiring(paths.agent(name), hook, *telemetry, plugins, admitted["goal"], bridged)
-        wiring = replace(wiring, outbox=paths.outbox(name))
-        if os.isatty(0) and os.isatty(1) and engine.is_interactive(site):
+        wiring = replace(
+            wiring, outbox=paths.outbox(name), spawned=bool(self._options.tmux_session)
+        )
+        if self._wakes_itself():
             wiring = replace(wiring, waiter=waiter_command(paths))
         attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()
         if engine.attach and (engine.prefers_bridge or not bridged):
@@ -160,10 +163,20 @@ class Plan:
             overrides |= environment.loopback_exemption(site.env)
         attachment.flags += self._flags
         argv = with_attachment(self.command, engine, attachment)
+        if Path(self.program).suffix.lower() in (".cmd", ".bat") and re.search(
+            _CMD_SYNTAX, " ".join(argv[1:])
+        ):
+            raise HiveError(
+                f"{self.program} is a batch file, and cmd would read part of its arguments as "
+                "commands. Run the CLI's .exe, or node with its script and --engine."
+            )
         env = environment.overridden(site.env, overrides)
         return Prepared(
             name, self.program, argv, env, site.cwd, self._remarks + admitted["remarks"]
         )
+
+    def _wakes_itself(self) -> bool:
+        return self._interactive and self.engine.wakes_itself and not system.WINDOWS
 
     def _register(self) -> Any:
         options, upstream = self._options, urlsplit(self._upstream or "")
@@ -194,16 +207,14 @@ class Plan:
             "has_key": any(map(self.site.env.get, self.engine.key_variables)),
         }
         home = self.engine.state_folder(self.site)
-        has_terminal = os.isatty(0) and os.isatty(1)
-        interactive = has_terminal and self.engine.is_interactive(self.site)
         return self._client.call(
             "launch",
             wishes=wishes,
             pid=os.getpid(),
             engine_home=home and str(home),
-            has_terminal=has_terminal,
-            interactive=interactive,
-            wakeable=bool(options.tmux_session) or (interactive and self.engine.wakes_itself),
+            has_terminal=self._has_terminal,
+            interactive=self._interactive,
+            wakeable=bool(options.tmux_session) or self._wakes_itself(),
         )
 
     def _start_bridge(self, bridge: Bridge, wiring: Wiring, own: dict[str, str]) -> Attachment:

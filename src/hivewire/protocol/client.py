@@ -2,14 +2,16 @@
 
 import json
 import os
-import socket
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from hivewire.protocol import offline
+from hivewire import __version__
+from hivewire.protocol import offline, system
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import HivePaths, require_private
+from hivewire.protocol.paths import HivePaths, require_private, write_private
 from hivewire.protocol.shrink import MAX_FRAME
 
 LONG_POLL = 10.0  # the longest that the daemon sits on a request that waits for news
@@ -20,6 +22,7 @@ _LASTING_ENVIRONMENT = (
     *("HOME", "USER", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "PYTHONPATH"),
     *("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
+    *("SYSTEMROOT", "USERPROFILE", "USERNAME", "APPDATA", "LOCALAPPDATA", "TEMP", "PATHEXT"),
 )
 
 
@@ -29,6 +32,10 @@ class DaemonAway(HiveError):
 
 class NotRunning(DaemonAway):
     """The request was never sent."""
+
+
+class Outdated(Exception):
+    """The daemon is of an older version."""
 
 
 class Unreachable(HiveError):
@@ -50,20 +57,38 @@ class Client:
     def __init__(self, paths: HivePaths | None = None) -> None:
         self.paths = paths or HivePaths.from_environment()
 
-    def call(self, op: str, /, **args: Any) -> Any:
-        """Run an operation, starting the daemon if none is running."""
+    def call(self, op: str, /, patience: float = _TIMEOUT, **args: Any) -> Any:
+        """Run an operation, starting the daemon if none is running, or only an older one."""
         try:
-            return self.call_running(op, **args)
+            return self._request(op, args, patience, __version__)
+        except Outdated:
+            # Its own recipe would let a hook bring the old version back.
+            self.write_recipe()
+            with suppress(DaemonAway):  # another command was first
+                self.stop_daemon("make_way")
         except NotRunning:
-            self.start_daemon()
-            return self.call_running(op, **args)
+            pass
+        self.start_daemon()
+        return self._request(op, args, patience)
 
     def call_running(self, op: str, /, patience: float = _TIMEOUT, **args: Any) -> Any:
-        request = {"hivewire_op": op, "args": args, "caller": os.environ.get("AGENT_ID")}
+        return self._request(op, args, patience)
+
+    def write_recipe(self) -> None:
+        recipe = json.dumps(daemon_recipe(self.paths)).encode()
+        write_private(Path(offline.recipe_path(str(self.paths.home))), recipe)
+
+    def _request(
+        self, op: str, args: dict[str, Any], patience: float, version: str | None = None
+    ) -> Any:
+        caller = os.environ.get("AGENT_ID")
+        request = {"hivewire_op": op, "args": args, "caller": caller, "version": version}
         frame = json.dumps(request).encode() + b"\n"
         if len(frame) > MAX_FRAME:
             raise HiveError(f"that is too long: a command carries {MAX_FRAME // 1024} KiB at most.")
         answer = json.loads(self._exchange(frame, patience))
+        if "outdated" in answer:
+            raise Outdated
         if "result" not in answer:
             raise HiveError(answer.get("error", "the daemon could not read the command."))
         return answer["result"]
@@ -79,32 +104,29 @@ class Client:
 
     def stop_daemon(self, op: str, **args: Any) -> Any:
         """Run an operation that stops the daemon, and return once it is gone."""
-        import fcntl
-
-        pid = self.call("status")["pid"]  # one that has crashed alone knows who is still running
+        try:
+            pid = self.call_running("status")["pid"]
+        except NotRunning:  # one that has crashed alone knows who is still running
+            pid = self.call("status")["pid"]
         result = self.call_running(op, **args)
         deadline = time.monotonic() + _TIMEOUT
         while time.monotonic() < deadline:
             with self.paths.lock.open() as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                # Or a hook has already started its successor.
+                if lock.read() != str(pid) or system.try_lock(lock.fileno()):
                     return result
-                except BlockingIOError:
-                    if lock.read() != str(pid):
-                        return result  # a hook has already started its successor
             time.sleep(0.01)
         raise HiveError(f"the daemon, pid {pid}, has not stopped. See {self.paths.log}")
 
     def _exchange(self, frame: bytes, patience: float) -> bytes:
-        with socket.socket(socket.AF_UNIX) as daemon:
-            daemon.settimeout(patience)
-            try:
-                require_private(self.paths.socket.parent)
-                daemon.connect(str(self.paths.socket))
-            except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
-                raise NotRunning("the daemon is not running. Start it: hivewire up") from None
-            except OSError as error:
-                raise Unreachable(f"cannot reach {self.paths.socket}: {error.strerror}.") from None
+        try:
+            require_private(self.paths.socket_folder)
+            daemon = system.connect(str(self.paths.socket), patience)
+        except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+            raise NotRunning("the daemon is not running. Start it: hivewire up") from None
+        except OSError as error:
+            raise Unreachable(f"cannot reach {self.paths.socket}: {error.strerror}.") from None
+        with daemon:
             try:
                 daemon.sendall(frame)
                 answer = b"".join(iter(lambda: daemon.recv(1 << 20), b""))

@@ -84,17 +84,24 @@ class Office(Struct):
     wake_seconds: Annotated[float, Meta(gt=0)] = 10
 
 
+class Journal(Struct):
+    days: Annotated[float, Meta(gt=0)] = 90
+    rows: Annotated[int, Meta(ge=1000, le=10**12)] = 2_000_000
+
+
 class Web(Struct):
     public_url: Annotated[str, Meta(pattern=r"^https://[\w.-]+(:\d+)?/?$")] | None = None
 
 
 class Config(Struct):
+    hosts: list[Annotated[str, Meta(pattern=r"^[^-\s]\S*$")]] = []
     rules: Rules = field(default_factory=Rules)
     budget: Budget = field(default_factory=Budget)
     breaker: Breaker = field(default_factory=Breaker)
     approvals: Approvals = field(default_factory=Approvals)
     notify: Notify = field(default_factory=Notify)
     office: Office = field(default_factory=Office)
+    journal: Journal = field(default_factory=Journal)
     web: Web = field(default_factory=Web)
     prices: dict[str, Price] = {}
     windows: dict[str, Annotated[int, Meta(gt=0, le=10**12)]] = {}

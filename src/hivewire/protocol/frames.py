@@ -34,6 +34,7 @@ class Request(msgspec.Struct):
     hivewire_op: str
     args: dict[str, Any] = {}
     caller: str | None = None  # AGENT_ID where the command was typed
+    version: str | None = None  # of a caller that would replace an older daemon
 
 
 def parse(frame: bytes) -> Event | Envelope | Request | None:

@@ -31,6 +31,8 @@ def start_daemon(recipe: dict[str, Any], timeout: float) -> str | None:
     """Return once a daemon answers, or with the reason why none does."""
     import subprocess
 
+    from hivewire.protocol.system import DETACHED
+
     try:
         starter = subprocess.run(
             recipe["argv"],
@@ -39,8 +41,8 @@ def start_daemon(recipe: dict[str, Any], timeout: float) -> str | None:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            start_new_session=True,
             timeout=timeout,
+            **DETACHED,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"the daemon did not start: {error}"
@@ -70,7 +72,11 @@ def standing_gate(home: str, agent_id: str) -> dict[str, Any] | None:
     """The daemon's last word on an agent: which `tools` are gated, and the `replies` to give."""
     if not should_be_running(home):
         return None
-    return _read(gate_path(home, agent_id)) or _read(gate_path(home, NEWCOMERS))
+    return read_gate(home, agent_id) or read_gate(home, NEWCOMERS)
+
+
+def read_gate(home: str, agent_id: str) -> dict[str, Any] | None:
+    return _read(gate_path(home, agent_id))
 
 
 def might_catch(gate: dict[str, Any], tool_name: object) -> bool:

@@ -5,6 +5,7 @@ import stat
 from pathlib import Path
 
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.system import WINDOWS
 
 MAX_SOCKET_PATH = 103  # macOS; Linux allows 107
 
@@ -18,7 +19,9 @@ class HivePaths:
         self.log = home / "daemon.log"
         self.shim = home / "shim" / "hook.py"
         self.socket = _socket_path(home)
+        self.socket_folder = home if WINDOWS else self.socket.parent
         self.agents = home / "agents"
+        self.worktrees = home / "worktrees"
         self.drafts = home / "post"
 
     @classmethod
@@ -36,10 +39,10 @@ class HivePaths:
         return self.agent(name) / "outbox"
 
     def worktree(self, name: str) -> Path:
-        return self.home / "worktrees" / name
+        return self.worktrees / name
 
     def create(self) -> None:
-        for folder in {self.home, self.socket.parent}:
+        for folder in {self.home, self.socket_folder}:
             try:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             except OSError as error:
@@ -51,6 +54,8 @@ def require_private(folder: Path) -> None:
     found = folder.lstat()
     if stat.S_ISLNK(found.st_mode):
         raise HiveError(f"{folder} is a symlink. Set HIVE_HOME to a real folder.")
+    if WINDOWS:
+        return  # its access list decides, which Python narrows when it makes a folder of mode 0700
     if found.st_uid != os.getuid():
         raise HiveError(f"{folder} belongs to another user. Set HIVE_HOME to a folder of yours.")
     if found.st_mode & 0o022:
@@ -70,9 +75,12 @@ def write_private(path: Path, content: bytes) -> None:
 
 def _socket_path(home: Path) -> Path:
     usual = home / "hooks.sock"
-    if len(os.fsencode(usual)) <= MAX_SOCKET_PATH:
+    if not WINDOWS and len(os.fsencode(usual)) <= MAX_SOCKET_PATH:
         return usual
     from hashlib import sha1
 
+    digest = sha1(os.fsencode(home)).hexdigest()[:12]
+    if WINDOWS:
+        return Path(rf"\\.\pipe\hivewire-{digest}")
     # Not TMPDIR: hooks and the daemon must agree on the path whatever their environments say.
-    return Path(f"/tmp/hivewire-{os.getuid()}/{sha1(os.fsencode(home)).hexdigest()[:12]}.sock")
+    return Path(f"/tmp/hivewire-{os.getuid()}/{digest}.sock")

@@ -6,6 +6,7 @@ import time
 import psutil
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "busybox"}
+_SHELLS |= {f"{name}.exe" for name in ("sh", "bash", "cmd", "powershell", "pwsh")}
 
 
 def birth(pid: int) -> float | None:

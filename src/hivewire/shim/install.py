@@ -1,18 +1,22 @@
 """Put the shim into a hive, and spell the command that runs it."""
 
 import os
+import re
 import shlex
 import sys
 from importlib.resources import files
 
+from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import HivePaths, write_private
+from hivewire.protocol.system import WINDOWS
 
-_LIBRARY = ("protocol/offline.py", "protocol/shrink.py", "shim/rare.py", "shim/waiter.py")
+_LIBRARY = ("protocol/offline.py", "protocol/shrink.py", "protocol/system.py", "protocol/pipes.py")
+_SHIMS = ("shim/rare.py", "shim/waiter.py")
 
 
 def install_shim(paths: HivePaths) -> None:
     package = files("hivewire")
-    for module in _LIBRARY:
+    for module in _LIBRARY + _SHIMS:
         write_private(paths.shim.parent / "hivewire" / module, (package / module).read_bytes())
     for plugin in (package / "shim/plugins").iterdir():
         write_private(paths.shim.parent / "plugins" / plugin.name, plugin.read_bytes())
@@ -22,12 +26,31 @@ def install_shim(paths: HivePaths) -> None:
 def _bare_python(*args: object) -> str:
     """A shell line that needs no PATH and no venv."""
     interpreter = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-    return f"{shlex.join([interpreter, '-I', '-S', *map(str, args)])} 2>/dev/null"
+    words = [interpreter, "-I", "-S", *map(str, args)]
+    if sys.platform == "win32":
+        return " ".join(map(_for_any_windows_shell, words))
+    return f"{shlex.join(words)} 2>/dev/null"
+
+
+if sys.platform == "win32":
+
+    def _for_any_windows_shell(word: str) -> str:
+        """CLIs use cmd, PowerShell or Git's bash, which agree on little but bare words with forward
+        slashes. So a path with a space goes by its short name, where the disk has those."""
+        import ctypes
+
+        short = ctypes.create_unicode_buffer(1024)
+        if " " in word and ctypes.windll.kernel32.GetShortPathNameW(word, short, len(short)):
+            word = short.value
+        word = word.replace("\\", "/")
+        if set(word) & set("%$`"):
+            raise HiveError(f"no hook can name {word} safely. Use a folder without %, $ or `.")
+        return word if re.fullmatch(r"[\w/:.~-]+", word) else f'"{word}"'
 
 
 def hook_command(paths: HivePaths, engine: str, event: str) -> str:
     # Python exits 2 when the hive has been deleted, which a CLI takes as "block this".
-    return f"{_bare_python(paths.shim, engine, event)} || exit 0"
+    return _bare_python(paths.shim, engine, event) + ("" if WINDOWS else " || exit 0")
 
 
 def waiter_command(paths: HivePaths) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -23,7 +24,7 @@ def finish(
     deadline = began + (STATUS_PATIENCE if status else offline.PATIENCE)
 
     def left() -> float:
-        return max(deadline - os.times().elapsed, 0.01)
+        return max(deadline - time.monotonic(), 0.01)
 
     frame = head + _fitted(payload, shrink.MAX_FRAME - len(head) - 1) + b"\n"
     if answer is None:
@@ -32,7 +33,7 @@ def finish(
     if not answer and left() > 0.1 and offline.revive(HOME, left()):
         answer = ask(frame, left())
     while answer == b"~\n":  # held, and the daemon is being restarted
-        deadline = os.times().elapsed + offline.PATIENCE
+        deadline = time.monotonic() + offline.PATIENCE
         answer = b""
         while not answer and left() > 0.1 and offline.revive(HOME, left()):
             answer = ask(frame, left())

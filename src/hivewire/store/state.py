@@ -13,6 +13,10 @@ from hivewire.store import history
 _TABLES = ("agents", "sessions", "gates", "steers", "cursors", "states", "contexts")
 
 
+class Garbled(Exception):
+    """SQLite can read the tables, but what they hold makes no sense."""
+
+
 class _Stored(NamedTuple):
     """What the tables hold of an agent, so that each part is written only when it changes."""
 
@@ -29,6 +33,12 @@ class StateStore:
         self._stored: dict[str, _Stored] = {}
 
     def load(self) -> Hive:
+        try:
+            return self._load()
+        except (msgspec.DecodeError, KeyError) as error:
+            raise Garbled from error
+
+    def _load(self) -> Hive:
         hive = Hive()
         for name, record in self._run("SELECT agent_id, record FROM agents"):
             hive.agents[name] = msgspec.json.decode(record, type=Agent)

@@ -40,6 +40,7 @@ class Dashboard:
             web.post("/api/sign-in", self.sign_in),
             web.post("/api/op/{name}", self.operate),
             web.get("/api/stream", self.stream),
+            web.get("/metrics", self.metrics),
         ]
 
     async def page(self, request: web.Request) -> web.Response:
@@ -64,6 +65,15 @@ class Dashboard:
             raise web.HTTPNotFound
         answer = await self.perform(name, await _body(request))
         return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
+
+    async def metrics(self, request: web.Request) -> web.Response:
+        if not self.tokens.admits(bearer(request), "metrics"):
+            raise web.HTTPUnauthorized
+        from hivewire.web.metrics import exposition  # most hives are never scraped
+
+        agents, costs = [(await self.perform(name, {}))["result"] for name in ("ps", "cost")]
+        body, content_type = exposition(agents, costs)
+        return web.Response(body=body, headers={"Content-Type": content_type})
 
     async def stream(self, request: web.Request) -> web.StreamResponse:
         """A line for each change. A viewer that reads slowly only gets fewer, larger steps."""

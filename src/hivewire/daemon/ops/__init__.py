@@ -1,10 +1,13 @@
 """The operations behind every command. Front ends add wording and layout, never logic."""
 
+import re
+import sqlite3
 import time
 from typing import Any
 
 import msgspec
 
+from hivewire import __version__
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.ops import (
     agents,
@@ -36,8 +39,14 @@ __all__ = [
 ]
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,9}", version)]
+
+
 async def perform(hub: Hub, watcher: Watcher, request: Request) -> dict[str, Any]:
     name = request.hivewire_op
+    if request.version and _numbers(request.version) > _numbers(__version__):
+        return {"outdated": True}
     if name not in OPERATIONS:
         return {"error": f'this daemon does not know "{name}". Run: hivewire restart'}
     operation = OPERATIONS[name]
@@ -53,4 +62,7 @@ async def perform(hub: Hub, watcher: Watcher, request: Request) -> dict[str, Any
             hub.commit_or_raise()
     except (HiveError, msgspec.ValidationError) as error:
         return {"error": str(error)}
+    except sqlite3.DatabaseError as error:
+        advice = "Try again: it is being rescued." if hub.stop_if_damaged(error) else ""
+        return {"error": f"{hub.paths.database}: {error}. {advice}".strip()}
     return {"result": result}

@@ -12,6 +12,7 @@ from hivewire.core.agent import Agent, Entry, Row
 from hivewire.daemon import ending
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.system import WINDOWS
 
 
 def _session(agent: Agent) -> str:
@@ -22,7 +23,7 @@ def _session(agent: Agent) -> str:
         raise HiveError(f"{name} was not started by spawn, so hivewire has no terminal of it.")
     terminal = None
     with suppress(psutil.Error):
-        terminal = psutil.Process(agent.launch.pid).terminal()
+        terminal = "of its own window" if WINDOWS else psutil.Process(agent.launch.pid).terminal()
     where = f"in the terminal {terminal}" if terminal else "with no terminal"
     raise HiveError(f"{name} was started by run, {where} (pid {agent.launch.pid}, in {agent.cwd}).")
 

@@ -20,6 +20,7 @@ async def status(context: Context) -> Row:
         "url": hub.url,
         "version": __version__,
         "store_failure": hub.store_failure,
+        "damaged": hub.damaged_copy(),
     }
 
 

@@ -114,6 +114,11 @@ async def sign_in_link(context: Context, device: Label | None = None) -> str:
     return f"{origin.rstrip('/')}/#code={context.hub.tokens.new_code(device)}"
 
 
+@operation(loosens=True)
+async def metrics_token(context: Context, name: Label) -> Row:
+    return {"url": f"{context.hub.url}/metrics", "token": context.hub.tokens.grant("metrics", name)}
+
+
 @operation()
 async def devices(context: Context) -> list[Row]:
     return context.hub.tokens.named()

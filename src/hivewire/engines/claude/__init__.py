@@ -2,6 +2,7 @@
 
 from hivewire.engines.claude import attach, hooks, settings, upstream, usage
 from hivewire.engines.descriptor import Engine, Release, Transcripts
+from hivewire.engines.screens import Prompt
 from hivewire.protocol.events import Kind
 
 ENGINE = Engine(
@@ -34,7 +35,7 @@ ENGINE = Engine(
         Kind.STOP,
     ),
     gate_events=(Kind.PRE_TOOL,),
-    prompt=r"─\n\u276f ‸ *\n─",
+    prompt=Prompt(r"─\n\u276f ‸ *\n─"),
     wakes_itself=True,
     second_signal=hooks.session_state,
     transcripts=Transcripts(usage.read_transcript_line, usage.subagent_files),

@@ -3,6 +3,7 @@
 from hivewire.engines.descriptor import Bridge, Engine, Release, Transcripts, session_id_flag
 from hivewire.engines.qwen import hooks
 from hivewire.engines.qwen.upstream import locate
+from hivewire.engines.screens import Prompt
 from hivewire.protocol.bridging import Sign, Traits
 from hivewire.protocol.events import Kind
 
@@ -12,7 +13,9 @@ ENGINE = Engine(
     programs=("qwen",),
     release=Release("npm", "@qwen-code/qwen-code", "0.24.4"),
     auto_flags=("--yolo",),
-    prompt=r"\n[>*] ‸ *(Type your message.*)?\n─",
+    prompt=Prompt(
+        r"─\n[>*] ‸[ \u200b]*\n─+(\n.*){0,3}\s*\Z", "  Type your message or @path/to/file"
+    ),
     resume_flags=lambda session_id: ["--resume", session_id],
     how="the bridge, and hooks",
     plain_commands="auth board channel extensions hooks mcp sandbox serve sessions update",

@@ -42,6 +42,8 @@ def attach(site: Site, wiring: Wiring) -> Attachment:
     events = _BESIDE_THE_BRIDGE if wiring.bridged else _EVENTS
     for event, groups in payloads.hook_table(events, wiring.hook, lambda event: 58).items():
         content.setdefault("hooks", {}).setdefault(event, []).extend(groups)
+    if wiring.spawned:  # a suggestion looks like a draft, so the agent could not be woken
+        content.setdefault("ui", {}).setdefault("enableFollowupSuggestions", False)
     attachment.files[path := wiring.folder / "system-defaults.json"] = content
     attachment.env[DEFAULTS_VARIABLE] = str(path)
     return attachment

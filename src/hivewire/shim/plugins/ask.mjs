@@ -15,7 +15,7 @@ function parsed(printed) {
 export function tell(event, payload) {
   if (!commands[event]) return {};
   const input = JSON.stringify(payload);
-  return parsed(spawnSync("/bin/sh", ["-c", commands[event]], { input }).stdout?.toString());
+  return parsed(spawnSync(commands[event], { input, shell: true }).stdout?.toString());
 }
 
 // Resolves to {deny, stop, context}. An abort ends the shim, and with it a held call.
@@ -23,7 +23,7 @@ export function ask(event, payload, signal) {
   if (!commands[event]) return Promise.resolve({});
   return new Promise((resolve) => {
     const stdio = ["pipe", "pipe", "ignore"];
-    const shim = spawn("/bin/sh", ["-c", commands[event]], { stdio, detached: true });
+    const shim = spawn(commands[event], { stdio, shell: true, detached: process.platform !== "win32" });
     const chunks = [];
     const abort = () => {
       resolve({ deny: "Interrupted." });

@@ -1,0 +1,96 @@
+"""Installed as users install it, outside the checkout."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.support.hive import bash, denial, is_gone
+
+ROOT = Path(__file__).resolve().parent.parent
+UV = shutil.which("uv")
+pytestmark = [pytest.mark.skipif(not UV, reason="uv is not installed"), pytest.mark.timeout(300)]
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A repository of what is in the checkout now."""
+    folder = tmp_path / "source"
+    shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, folder)
+    for words in ("init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm all"):
+        subprocess.run(["git", *words.split()], cwd=folder, check=True)
+    return folder
+
+
+def python(version):
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    places = [*ROOT.glob(f".tools/python-{version}/bin"), *pyenv.glob(f"versions/{version}.*/bin")]
+    if sys.version.startswith(f"{version}."):
+        return sys.executable
+    missing = pytest.fail if os.environ.get("CI") else pytest.skip
+    return places[0] / "python3" if places else missing(f"no Python {version}")
+
+
+def install(venv, interpreter, what):
+    pins = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["uv"]
+    (listed := venv.with_suffix(".pins")).write_text("\n".join(pins["constraint-dependencies"]))
+    subprocess.run([UV, "venv", "-q", "--clear", "-p", interpreter, venv], check=True, cwd="/")
+    subprocess.run(
+        [UV, "pip", "install", "-q", "-p", venv, "-c", listed, what], check=True, cwd="/"
+    )
+    return str(venv / "bin/hivewire")
+
+
+def wheel(source):
+    subprocess.run([UV, "build", "-q", "--wheel", "--clear"], cwd=source, check=True)
+    return next(source.glob("dist/*.whl"))
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.13"])
+@pytest.mark.parametrize("form", [wheel, lambda path: f"git+{path.as_uri()}"], ids=["wheel", "git"])
+def test_demo_and_run_work(cold_hive, source, tmp_path, version, form):
+    cold_hive.program = install(tmp_path / "venv", python(version), form(source))
+    assert "ada" in cold_hive.cli("demo", "--seconds", "4").stdout
+    ran = cold_hive.cli("run", "--name", "bob", "--engine", "generic", "sh", "-c", "echo $AGENT_ID")
+    assert ran.stdout == "bob\n" and cold_hive.agent()["state"] == "exited"
+
+
+def test_an_upgrade_disturbs_no_agent_and_opens_no_gate(cold_hive, source, tmp_path):
+    hive, venv = cold_hive, tmp_path / "venv"
+    hive.program = install(venv, sys.executable, wheel(source))
+    gated = ["--name", "bob", "--deny", "Bash(git push*)", "--engine", "claude"]
+    (cli := tmp_path / "claude").write_text("#!/bin/sh\nexec sleep 200")
+    cli.chmod(0o755)
+    hive.cli("up")
+    agent = hive.start("run", *gated, cli, stderr=subprocess.DEVNULL)
+    hive.reaches("starting")
+    hooks = hive.paths.agent("bob") / "settings.json"
+
+    def push_is_denied():
+        command = json.loads(hooks.read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+        env = {"AGENT_ID": "bob", "HIVE_SOCK": str(hive.paths.socket)}
+        push = json.dumps(bash("git push")).encode()
+        return denial(json.loads(subprocess.check_output(command, shell=True, input=push, env=env)))
+
+    shutil.move(venv, tmp_path / "away")
+    assert push_is_denied()
+    hive.kill_daemon()
+    assert push_is_denied()
+    shutil.move(tmp_path / "away", venv)
+    assert push_is_denied()
+
+    old, marker = hive.pid, source / "src/hivewire/__init__.py"
+    marker.write_text(re.sub(r'"\d+\.', '"999.', marker.read_text()))
+    install(venv, sys.executable, wheel(source))
+    assert push_is_denied() and hive.json("ps")[0]["pid"] == agent.pid
+    assert is_gone(old) or hive.pid != old
+    assert hive.json("status")["version"].startswith("999.") and push_is_denied()
+    assert agent.poll() is None

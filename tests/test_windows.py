@@ -1,0 +1,133 @@
+"""Windows' own Python, under Wine."""
+
+import json
+import os
+import shutil
+import subprocess
+import urllib.request
+from hashlib import sha1
+from pathlib import Path
+
+import pytest
+
+from hivewire.demo.script import call
+from tests.support.hive import Hive, bash, context, denial, until
+from tools.install_windows_python import FOLDER
+
+pytestmark = pytest.mark.timeout(400)
+
+HOME = "C:\\My Team's hive"
+BRIDGED_CLI = """
+import json, os, sys, urllib.request
+body = {"model": "gpt-4o", "tools": [1], "messages": [{"role": "user", "content": sys.argv[1]}]}
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+print(urllib.request.urlopen(url, json.dumps(body).encode()).read().decode())
+sys.exit(7)
+"""
+HOOKED_CLI = """
+import json, subprocess, sys
+hooks = json.load(open(sys.argv[sys.argv.index("--settings") + 1]))["hooks"]
+line = hooks["PreToolUse"][0]["hooks"][0]["command"]
+for call in json.load(open("calls.json")):
+    done = subprocess.run(line, shell=True, input=json.dumps(call).encode(), capture_output=True)
+    print(done.stdout.decode() or "{}")
+"""
+
+
+class Windows:
+    def __init__(self, hive):
+        self._hive, self.drive = hive, hive.root / "wine/drive_c"
+        self.env = hive.env | {"WINEPREFIX": str(hive.root / "wine"), "WINEDEBUG": "-all"}
+        self.env |= {"HIVE_HOME": HOME, "WINEDLLOVERRIDES": "mscoree,mshtml="}
+        self.env["PYTHONPYCACHEPREFIX"] = "C:\\pycache"
+        self.python = f"Z:{FOLDER}/python.exe".replace("/", "\\")
+        self.wine("winecfg", "-v", "win10")
+
+    def wine(self, *args, ok=True, env=None):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        how = {"env": self.env | (env or {}), "cwd": self.drive if self.drive.exists() else None}
+        with subprocess.Popen(["wine", *args], **pipes, **how) as child:
+            child.stdin.close()
+            done = subprocess.CompletedProcess(args, child.wait(200))
+            for name in ("stdout", "stderr"):  # not to their ends: Wine's services keep them open
+                os.set_blocking((pipe := getattr(child, name)).fileno(), False)
+                setattr(done, name, (pipe.read() or b"").decode(errors="replace"))
+        log = self.drive / HOME[3:] / "daemon.log"
+        assert (done.returncode == 0) == ok, done.stderr + (log.read_text() if log.exists() else "")
+        return done
+
+    def cli(self, *args, **how):
+        return self.wine(self.python, "-m", "hivewire", *args, **how)
+
+    def json(self, *args):
+        return json.loads(self.cli(*args, "--json").stdout)
+
+    def script(self, source):
+        (self.drive / "cli.py").write_text(source)
+        return self.python, "cli.py"
+
+
+@pytest.fixture
+def windows(tmp_path):
+    if not (shutil.which("wine") and FOLDER.exists()):
+        missing = pytest.fail if os.environ.get("CI") else pytest.skip
+        missing("needs wine, and: uv run tools/install_windows_python.py")
+    hive = Hive(tmp_path)
+    try:
+        yield Windows(hive)
+    finally:
+        subprocess.run(["wineserver", "-k"], env=hive.env | {"WINEPREFIX": f"{tmp_path}/wine"})
+        hive.close()
+        shutil.rmtree(tmp_path / "wine", ignore_errors=True)
+
+
+def test_a_working_day(windows, model):
+    """One test, because a Wine prefix is slow to make."""
+    windows.cli("up")
+    status, home = windows.json("status"), Path(windows.drive / HOME[3:])
+    assert status["socket"] == rf"\\.\pipe\hivewire-{sha1(HOME.encode()).hexdigest()[:12]}"
+    assert "FAIL" not in windows.cli("doctor").stdout
+    assert "WSL" in windows.cli("spawn", "--engine", "generic", windows.python, ok=False).stderr
+
+    secret = {"tool_name": "Edit", "tool_input": {"file_path": "C:\\shop\\.env"}}
+    calls = json.dumps([bash("git push"), secret, bash("ls " + "x" * 100_000)])
+    (windows.drive / "calls.json").write_text(calls)
+    gates = ["--deny", "Bash(git push*)", "--deny", "Edit(.env)"]
+    hooked = ["run", "--name", "bob", "--engine", "claude", *gates, *windows.script(HOOKED_CLI)]
+    replies = map(json.loads, windows.cli(*hooked).stdout.splitlines())
+    assert [bool(denial(reply)) for reply in replies] == [True, True, False]
+
+    prompt = model.script("main", [call("Bash", command="git push")])
+    bridge = ["--bridge", "openai", "--upstream", f"{model.url}/v1", *gates]
+    ran = windows.cli(
+        "run", "--name", "ada", *bridge, *windows.script(BRIDGED_CLI), prompt, ok=False
+    )
+    assert ran.returncode == 7 and "Denied by the operator" in ran.stdout, ran.stderr
+    assert [(row["key"], row["requests"]) for row in windows.json("cost")] == [("ada", 1)]
+
+    def hook(event, agent):
+        words = [windows.python, "-I", "-S", f"{HOME}\\shim\\hook.py", "generic", event]
+        feed = f"import subprocess; subprocess.run({words!r}, input=b'{{}}')"
+        env = {"AGENT_ID": agent, "HIVE_SOCK": status["socket"]}
+        return json.loads(windows.wine(*windows.script(feed), env=env).stdout or "{}")
+
+    windows.wine("taskkill", "/f", "/pid", str(status["pid"]))
+    until(lambda: hook("SessionStart", "eve") == {} and windows.json("status")["running"], 60)
+    hook("SessionStart", "eve")
+    (home / "agents/eve/outbox/a.json").write_text('{"to": "eve", "body": "a note"}')
+    until(lambda: "a note" in context(hook("PostToolUse", "eve")), 60)
+
+    origin, _, code = windows.cli("open", "--print").stdout.strip().partition("/#code=")
+    fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+    body, kind = json.dumps({"code": code}).encode(), {"Content-Type": "application/json"}
+    token = json.load(fetch(urllib.request.Request(f"{origin}/api/sign-in", body, kind)))["token"]
+    stream = urllib.request.Request(
+        f"{origin}/api/stream", None, {"Authorization": f"Bearer {token}"}
+    )
+    with fetch(origin) as page, fetch(stream) as floor:
+        assert b"app.js" in page.read() and "eve" in json.loads(floor.readline())["order"]
+
+    windows.cli("restart")
+    windows.cli("down")
+    assert not windows.json("status")["running"]
+    assert "Traceback" not in (home / "daemon.log").read_text()

@@ -1,0 +1,22 @@
+"""Fuzz what reads other programs' bytes. Keep each find in tests/test_fuzz_finds.py.
+
+usage: uv run --with atheris python -m tools.fuzz TARGET [-max_total_time=60]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["hivewire"]):
+    from tests.support import fuzzing
+
+if __name__ == "__main__":
+    target, seeds = fuzzing.TARGETS[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(seeds):
+            Path(corpus, str(number)).write_bytes(seed)
+        options = [f"-artifact_prefix={tempfile.gettempdir()}/", "-timeout=5", *sys.argv[2:]]
+        atheris.Setup([sys.argv[0], corpus, *options], target)
+        atheris.Fuzz()
