@@ -40,7 +40,7 @@ class Run:
         self.acknowledged, self.hook_costs, self.replies, self.cut = set(), 0, 0, 0
         (hive.root / "sitecustomize.py").write_text(JUMPY_CLOCK)
         self.set_clock(0)
-        hive.env["PYTHONPATH"] = str(hive.root)
+        hive.env["PYTHONPATH"], hive.patience = str(hive.root), 1
         hive.configure("breaker.enabled = false")
         hive.cli("up")
         hive.send("SessionStart")
@@ -74,7 +74,7 @@ class Run:
         assert time.monotonic() - began < LONGEST_WAIT
         with suppress(OSError, ValueError, HiveError):
             self.hive.send("PreToolUse", agent="ada", **bash(f"step {number}"))
-            if not self.hive.op("status")["store_failure"]:
+            if not self.hive.op("status", patience=1)["store_failure"]:
                 self.acknowledged.add(f"step {number}")
 
     def eve(self, number):
@@ -95,7 +95,8 @@ class Run:
                 any(worker.done() and worker.result() for worker in workers)
                 or all(self.steps[name] >= goal for name, goal in goals.items())
             ),
-            60,
+            40,
+            lambda: f"{goals}, {self.steps}, {self.hive.paths.log.read_text()[-2000:]}",
         )
 
     def process(self, pid_of):
@@ -138,6 +139,7 @@ def test_nothing_is_lost_doubled_let_through_or_left(cold_hive, model):
         try:
             for kind in dice.sample(faults * ROUNDS, len(faults) * ROUNDS):
                 run.lasts(workers, steps=dice.randint(2, 6))
+                print(kind)
                 with run.fault(kind):
                     names = ["ada"] if kind.startswith("suspend") else run.steps
                     run.lasts(workers, names, 1 if kind == "suspend the daemon" else 3)

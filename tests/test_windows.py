@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import urllib.request
+from contextlib import suppress
 from hashlib import sha1
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from hivewire.demo.script import call
 from tests.support.hive import Hive, bash, context, denial, until
 from tools.install_windows_python import FOLDER
 
-pytestmark = pytest.mark.timeout(400)
+pytestmark = pytest.mark.timeout(300)
 
 HOME = "C:\\My Team's hive"
 BRIDGED_CLI = """
@@ -48,12 +49,16 @@ class Windows:
         how = {"env": self.env | (env or {}), "cwd": self.drive if self.drive.exists() else None}
         with subprocess.Popen(["wine", *args], **pipes, **how) as child:
             child.stdin.close()
-            done = subprocess.CompletedProcess(args, child.wait(200))
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(60)
+            child.kill()
+            done = subprocess.CompletedProcess(args, child.wait())
             for name in ("stdout", "stderr"):  # not to their ends: Wine's services keep them open
                 os.set_blocking((pipe := getattr(child, name)).fileno(), False)
                 setattr(done, name, (pipe.read() or b"").decode(errors="replace"))
         log = self.drive / HOME[3:] / "daemon.log"
-        assert (done.returncode == 0) == ok, done.stderr + (log.read_text() if log.exists() else "")
+        logged = log.read_text() if log.exists() else ""
+        assert (done.returncode == 0) == ok and "Traceback" not in logged, done.stderr + logged
         return done
 
     def cli(self, *args, **how):
@@ -94,8 +99,8 @@ def test_a_working_day(windows, model):
     (windows.drive / "calls.json").write_text(calls)
     gates = ["--deny", "Bash(git push*)", "--deny", "Edit(.env)"]
     hooked = ["run", "--name", "bob", "--engine", "claude", *gates, *windows.script(HOOKED_CLI)]
-    replies = map(json.loads, windows.cli(*hooked).stdout.splitlines())
-    assert [bool(denial(reply)) for reply in replies] == [True, True, False]
+    push, edit, listing = map(json.loads, windows.cli(*hooked).stdout.splitlines())
+    assert "Bash(git push*)" in denial(push) and "Edit(.env)" in denial(edit) and listing == {}
 
     prompt = model.script("main", [call("Bash", command="git push")])
     bridge = ["--bridge", "openai", "--upstream", f"{model.url}/v1", *gates]
@@ -130,4 +135,3 @@ def test_a_working_day(windows, model):
     windows.cli("restart")
     windows.cli("down")
     assert not windows.json("status")["running"]
-    assert "Traceback" not in (home / "daemon.log").read_text()

@@ -50,6 +50,7 @@ def bash(command):
 
 class Hive:
     program = HIVEWIRE
+    patience = 60
 
     def __init__(self, root, name="hive"):
         self.root = root
@@ -170,7 +171,7 @@ class Hive:
 
     def connect(self):
         client = socket.socket(socket.AF_UNIX)
-        client.settimeout(60)
+        client.settimeout(self.patience)
         client.connect(str(self.paths.socket))
         return client
 

@@ -1,8 +1,6 @@
 """Other machines' hives, over the user's own OpenSSH."""
 
 import json
-import shlex
-import shutil
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -23,6 +21,9 @@ only_here = click.option("--local", is_flag=True, help="Leave out the hosts of c
 
 
 def ssh_command(host: str, args: Sequence[str], *options: str) -> list[str]:
+    import shlex
+    import shutil
+
     if not (ssh := shutil.which("ssh")):
         raise HiveError("other hosts are reached with ssh. Install OpenSSH.")
     return [ssh, *options, "--", host, shlex.join([*_REMOTE, *args])]

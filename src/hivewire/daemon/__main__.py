@@ -47,7 +47,9 @@ def _detach(paths: HivePaths) -> int:
             os.dup2(1, 2)  # or the starter's caller would wait for us to close its pipe
             return told
     os.close(told)
-    word = b"".join(iter(lambda: os.read(heard, 4096), b""))  # to its exit, if it has failed
+    word = os.read(heard, 4096)
+    if not system.WINDOWS:  # where the child's console would keep the pipe open
+        os.read(heard, 1)  # until a child that is not needed has gone
     sys.exit(0 if word == READY else word.decode() or f"the daemon crashed. See {paths.log}")
 
 

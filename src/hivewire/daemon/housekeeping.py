@@ -1,5 +1,6 @@
-"""Prune the journal and the log, a little at a time."""
+"""Flush the database, and prune the journal and the log, without holding up a hook."""
 
+import asyncio
 import os
 import shutil
 import sqlite3
@@ -8,6 +9,7 @@ from contextlib import suppress
 
 from hivewire.daemon.hub import Hub
 from hivewire.store import pruning
+from hivewire.store.database import checkpoint
 
 REST_SECONDS = 60
 MAX_LOG_BYTES = 5_000_000
@@ -16,6 +18,14 @@ MAX_LOG_BYTES = 5_000_000
 class Housekeeper:
     def __init__(self, hub: Hub) -> None:
         self._hub, self._due = hub, 0.0
+        self._flushed = hub.revision
+        self._flushing: asyncio.Task[None] | None = None
+
+    def flush(self) -> None:
+        hub = self._hub
+        if hub.revision != self._flushed and (not self._flushing or self._flushing.done()):
+            self._flushed = hub.revision
+            self._flushing = asyncio.create_task(asyncio.to_thread(checkpoint, hub.paths.database))
 
     def tidy(self) -> None:
         hub = self._hub

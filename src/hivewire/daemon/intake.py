@@ -1,5 +1,6 @@
 """A frame's way through the daemon: translate, decide, store, answer."""
 
+import asyncio
 import time
 from pathlib import Path
 
@@ -93,6 +94,7 @@ async def _answer_event(
         return
     if event.rate_limits and not foreign:
         await watcher.usage.record(agent, [QuotaReading(now, event.rate_limits)])
+    await asyncio.sleep(0)  # frames that came together are decided first, and share one commit
     hub.commit()
     if decision.hold:
         ours = bool(envelope or event.bridge_pid)

@@ -1,6 +1,7 @@
 """The order in which the daemon starts and stops."""
 
 import asyncio
+import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -52,8 +53,10 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         outboxes = Outboxes(hub)
         stack.enter_context(outboxes.watching())
         on_ready()
-        chores = [listener.rebind_if_gone, outboxes.sweep, Waker(hub).review, Housekeeper(hub).tidy]
-        await _tick(hub, watcher, [*chores, notifier.send_what_is_due])
+        chores = [listener.rebind_if_gone, outboxes.sweep, Waker(hub).review]
+        chores += [notifier.send_what_is_due, (keeper := Housekeeper(hub)).tidy, keeper.flush]
+        gc.freeze()  # or each full collection would walk all the imported code, while hooks wait
+        await _tick(hub, watcher, chores)
 
 
 def _open_hub(paths: HivePaths) -> Hub:

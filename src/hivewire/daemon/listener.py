@@ -15,6 +15,7 @@ from hivewire.protocol.shrink import MAX_FRAME
 
 FRAME_SECONDS = 10  # to send a whole frame, and again to take the answer
 MAX_CONNECTIONS = 2048
+BACKLOG = 1024
 DRAIN_SECONDS = 2
 
 
@@ -89,8 +90,7 @@ class Listener:
         finally:
             if self._is_ours():
                 self._paths.socket.unlink()
-            while self._accept():
-                pass
+            self._accept_all()
             self._close()
             await self._drain()
 
@@ -119,13 +119,18 @@ class Listener:
         self._socket.bind(str(self._paths.socket))  # private from the start, by our umask
         self._paths.socket.chmod(0o600)
         self._inode = self._paths.socket.stat().st_ino
-        self._socket.listen(1024)
-        self._loop.add_reader(self._socket.fileno(), self._accept)
+        self._socket.listen(BACKLOG)
+        self._loop.add_reader(self._socket.fileno(), self._accept_all)
 
     def _close(self) -> None:
         if self._socket.fileno() != -1:
             self._loop.remove_reader(self._socket.fileno())
             self._socket.close()
+
+    def _accept_all(self) -> None:
+        for _ in range(BACKLOG):
+            if not self._accept():
+                return
 
     def _accept(self) -> bool:
         try:

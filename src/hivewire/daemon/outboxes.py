@@ -66,6 +66,7 @@ class Outboxes(events.FileSystemEventHandler):
                     await collect(self._hub, self._due.pop())
                 except Exception:
                     logging.exception("collecting mail failed")
+                await asyncio.sleep(0)
             self._stirred.clear()
             await self._stirred.wait()
 

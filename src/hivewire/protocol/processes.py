@@ -17,7 +17,7 @@ def birth(pid: int) -> float | None:
             if process.status() == psutil.STATUS_ZOMBIE:
                 return None
             started = process.create_time()
-    except psutil.Error:
+    except (psutil.Error, OSError):
         return None
     # Linux counts from boot, and psutil adds a boot time that moves whenever the clock is set.
     return round(started - psutil.boot_time(), 2) if sys.platform == "linux" else started
@@ -29,7 +29,7 @@ def cli_behind(hook_parent: int, launched: int) -> int | None:
         process: psutil.Process | None = psutil.Process(hook_parent)
         while process and process.pid != launched and process.name() in _SHELLS:
             process = process.parent()
-    except psutil.Error:
+    except (psutil.Error, OSError):
         return None
     return process.pid if process else None
 
@@ -37,7 +37,7 @@ def cli_behind(hook_parent: int, launched: int) -> int | None:
 def descends_from(pid: int, ancestor: int) -> bool:
     try:
         return any(parent.pid == ancestor for parent in psutil.Process(pid).parents())
-    except psutil.Error:
+    except (psutil.Error, OSError):
         return False
 
 
@@ -51,5 +51,5 @@ def started_a_tool(cli: int, after: float, recursive: bool = False) -> bool:
             child.create_time() + rounding for child in psutil.Process(cli).children(recursive)
         )
         return any(after < start < time.time() - 1 for start in starts)
-    except psutil.Error:
+    except (psutil.Error, OSError):
         return False

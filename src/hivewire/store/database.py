@@ -1,7 +1,7 @@
 """Opening the database and bringing it up to date."""
 
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from hivewire.protocol.errors import HiveError
@@ -106,8 +106,17 @@ def _migrate(database: sqlite3.Connection, path: Path) -> None:
         raise HiveError(f"{path} was written by a newer hivewire. Upgrade this one.")
     # NORMAL loses nothing when the process dies; only a power cut can cost the last commits.
     database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    # Usually `checkpoint` has done the work by then, and this only starts the log afresh.
+    database.execute("PRAGMA wal_autocheckpoint = 16000")
     for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
         database.executescript(f"BEGIN; {step}; PRAGMA user_version = {number}; COMMIT")
+
+
+def checkpoint(path: Path) -> None:
+    """For another thread, so that no hook waits for the disk. It never blocks the writer."""
+    existing = f"{path.as_uri()}?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(existing, uri=True)) as database:
+        database.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def read_setting(database: sqlite3.Connection, name: str) -> str | None:
