@@ -33,6 +33,13 @@ for call in json.load(open("calls.json")):
     done = subprocess.run(line, shell=True, input=json.dumps(call).encode(), capture_output=True)
     print(done.stdout.decode() or "{}")
 """
+# The price list imports pydantic, which needs bcryptprimitives.dll. Wine 8 has none.
+NO_LIST_PRICES = """
+class get_snapshot:
+    providers = []
+    def find_provider(self, *_): raise LookupError
+    find_provider_model = find_provider
+"""
 
 
 class Windows:
@@ -43,6 +50,10 @@ class Windows:
         self.env["PYTHONPYCACHEPREFIX"] = "C:\\pycache"
         self.python = f"Z:{FOLDER}/python.exe".replace("/", "\\")
         self.wine("winecfg", "-v", "win10")
+        (stand_in := self.drive / "stand-ins/genai_prices").mkdir(parents=True)
+        (stand_in / "__init__.py").touch()
+        (stand_in / "data_snapshot.py").write_text(NO_LIST_PRICES)
+        self.env["PYTHONPATH"] = "C:\\stand-ins"
 
     def wine(self, *args, ok=True, env=None):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -1,4 +1,4 @@
-"""Fuzz what reads other programs' bytes. Keep each find in tests/test_fuzz_finds.py.
+"""Fuzz what reads other programs' bytes. Add each find to the seeds, which the tests replay.
 
 usage: uv run --with atheris python -m tools.fuzz TARGET [-max_total_time=60]
 """

@@ -116,6 +116,7 @@ _REPLIES = [
         {"type": "content_block_stop", "index": 0},
         {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": _USAGE},
     ),
+    _sse({"type": "response.output_item.done", "output_index": 0, "item": _ITEM | {"id": 1.5}}),
     _sse(_GEMINI),
     b"   " + json.dumps([_GEMINI, _GEMINI]).encode(),
     b"   " + json.dumps({"type": "message", "content": [_BLOCK], "usage": _USAGE}).encode(),

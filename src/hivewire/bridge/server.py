@@ -5,6 +5,7 @@ import logging
 import os
 import queue
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
@@ -47,11 +48,7 @@ def _only_the_kind(record: logging.LogRecord) -> bool:
 
 async def _serve(settings: Settings) -> None:
     launched, stopping = settings.launched, asyncio.Event()
-    listening = (
-        socket.socket(fileno=launched.socket_fd)
-        if launched
-        else socket.create_server(("127.0.0.1", 0))
-    )
+    listening = _inherited(launched) if launched else socket.create_server(("127.0.0.1", 0))
     port = listening.getsockname()[1]
     if is_loopback(settings.upstream.host) and settings.upstream.port == port:
         raise HiveError("UPSTREAM_BASE_URL names this bridge itself.")
@@ -82,6 +79,13 @@ async def _serve(settings: Settings) -> None:
             await _outlive_nobody(launched, stopping)
         else:
             await stopping.wait()
+
+
+def _inherited(launched: Launched) -> socket.socket:
+    if sys.platform == "win32":
+        print(os.getpid(), flush=True)
+        return socket.fromshare(bytes.fromhex(input()))
+    return socket.socket(fileno=launched.socket_fd)
 
 
 async def _outlive_nobody(launched: Launched, stopping: asyncio.Event) -> None:

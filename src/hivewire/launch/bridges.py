@@ -101,7 +101,7 @@ class Address:
             SETTINGS_VARIABLE: msgspec.json.encode(launched).decode(),
         }
         start = partial(
-            subprocess.call,
+            subprocess.Popen,
             [*recipe["argv"][:-1], "hivewire.bridge"],
             env=recipe["env"] | network | own | settings,
             cwd="/",
@@ -113,17 +113,20 @@ class Address:
             threading.Thread(target=self._keep, args=[start, paths], daemon=True).start()
             return
         with self._socket, paths.log.open("ab") as log:
-            if start(stderr=log, pass_fds=[descriptor]):
+            if start(stderr=log, pass_fds=[descriptor]).wait():
                 raise HiveError(f"the bridge did not start. See {paths.log}")
 
     if sys.platform == "win32":
 
-        def _keep(self, start: Callable[..., int], paths: HivePaths) -> None:
-            """With no exec, `run` outlasts the CLI, and can be the bridge's keeper itself."""
-            self._socket.set_inheritable(True)
-            handles = subprocess.STARTUPINFO(
-                lpAttributeList={"handle_list": [self._socket.fileno()]}
-            )
+        def _keep(self, start: Callable[..., subprocess.Popen[bytes]], paths: HivePaths) -> None:
+            """With no exec, `run` outlasts the CLI, and is the bridge's keeper itself. Sharing a
+            socket takes a pid, which a venv's launcher hides, so the bridge tells its own."""
             with paths.log.open("ab") as log:
-                while start(stderr=log, startupinfo=handles):
+                while True:
+                    with start(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log) as bridge:
+                        if pid := bridge.stdout.readline():
+                            bridge.stdin.write(self._socket.share(int(pid)).hex().encode() + b"\n")
+                            bridge.stdin.flush()
+                        if not bridge.wait():
+                            return
                     time.sleep(0.1)

@@ -22,7 +22,7 @@ PAGE_OPERATIONS = {
     *("rules", "deny", "ask", "unrule", "caps", "budget", "timeline", "costs", "lanes"),
     *("mail_send", "mail_seen", "mail_threads", "peek"),
 }
-FRAME_SECONDS = 0.03  # changes within this time reach a viewer as one
+FRAME_SECONDS = 0.016  # changes within this time reach a viewer as one
 HEARTBEAT_SECONDS = 3
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 

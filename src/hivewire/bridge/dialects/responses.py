@@ -94,7 +94,7 @@ class ResponsesReader(Reader):
 
         def deny() -> None:
             kept: Json = {key: item[key] for key in ("call_id", "status") if key in item}
-            kept |= {"id": _function_id(item["id"])} if item.get("id") else {}
+            kept |= {"id": _function_id(item["id"])} if text_of(item.get("id")) else {}
             item.clear()
             item.update(kept, type="function_call", name=DENIED_TOOL)
             item["arguments"] = call.stand_in_text if final else ""
