@@ -3,7 +3,8 @@
 import time
 
 from hivewire.core import approvals
-from hivewire.core.dispatch import Report, conclude_hold
+from hivewire.core.calls import conclude_hold
+from hivewire.core.report import Report
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Connection
 from hivewire.protocol.events import Decision

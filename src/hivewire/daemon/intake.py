@@ -9,7 +9,8 @@ import msgspec
 from hivewire import engines
 from hivewire.core import budgets, steering, view
 from hivewire.core.agent import Agent, Entry
-from hivewire.core.dispatch import Report, decide, decide_beside_bridge
+from hivewire.core.dispatch import decide, decide_beside_bridge
+from hivewire.core.report import Report
 from hivewire.daemon import attribution, holding, ops
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Connection

@@ -92,9 +92,10 @@ class StateStore:
         if agent.session_id != stored.session_id:
             self._run("REPLACE INTO sessions VALUES (?, ?)", [name, agent.session_id])
         if tuple(agent.steers) != stored.steers:
-            before, now = ({steer.id for steer in each} for each in (stored.steers, agent.steers))
-            self._database.executemany("DELETE FROM steers WHERE id = ?", zip(before - now))
-            for steer in (steer for steer in agent.steers if steer.id not in before):
+            before, now = set(stored.steers), set(agent.steers)
+            for steer in before - now:
+                self._run("DELETE FROM steers WHERE id = ? AND agent_id = ?", [steer.id, name])
+            for steer in now - before:
                 row = [steer.id, name, steer.text, steer.sender, steer.mail]
                 self._run("REPLACE INTO steers VALUES (?, ?, ?, ?, ?)", row)
 
