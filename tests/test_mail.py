@@ -152,7 +152,9 @@ def test_a_thousand_messages_arrive_once_and_in_order_through_crashes(hive):
 
 
 def test_colleagues_are_introduced_once_and_a_lone_agent_is_left_alone(hive):
+    hive.start("run", "--name", "bob", "--engine", "generic", "sleep", "100")
+    hive.reaches("starting")
     assert hive.send("SessionStart") == hive.send("UserPromptSubmit") == {}
-    assert "mail send" in context(hive.send("SessionStart", agent="ada"))
+    assert hive.send("SessionStart", agent="not-launched") == {}
     assert "mail send" in context(hive.send("UserPromptSubmit"))
     assert hive.send("UserPromptSubmit") == {}

@@ -12,7 +12,7 @@ PICTURE = Path(__file__).resolve().parent.parent / "docs/floor.png"
 
 with open_office() as client, chromium() as browser:
     page = browser.new_page(
-        viewport={"width": 1180, "height": 1060}, color_scheme="dark", device_scale_factor=1.5
+        viewport={"width": 1180, "height": 1000}, color_scheme="dark", device_scale_factor=1.5
     )
     page.goto(client.call("sign_in_link"))
     for mood in ("waiting", "finished", "tripped", "tool"):

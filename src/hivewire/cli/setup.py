@@ -46,7 +46,7 @@ def config(as_json: bool) -> None:
     if as_json:
         output.print_json(settings)
         return
-    lines = [f"# {path}"]
+    lines = [f"# {path}", f"hosts = {_toml(settings.pop('hosts'))}"]
     for section, values in settings.items():
         lines += ["", f"[{section}]"]
         for key, value in values.items():

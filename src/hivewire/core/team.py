@@ -9,9 +9,10 @@ MAX_ROSTER = 1_500
 
 
 def introduction(hive: Hive, reader: Agent) -> str | None:
-    """Once in a session, and never to an agent that is alone."""
+    """Once in a session, and never to an agent that is alone. Nor to one that we did not launch,
+    whose shell may lack AGENT_ID, so that its mail would pass for the operator's."""
     others = (agent for agent in hive.agents.values() if agent.present and agent is not reader)
-    if reader.introduced or not (reader.god or any(others)):
+    if reader.introduced or not reader.launch or not (reader.god or any(others)):
         return None
     reader.introduced, run = True, reader.hivewire
     words = (
