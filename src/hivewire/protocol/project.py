@@ -15,7 +15,7 @@ def repository_root(folder: Path) -> Path:
         git_dir = _git_dir(root)
         if not (git_dir / "commondir").is_file():
             return root
-        common = (git_dir / (git_dir / "commondir").read_text().strip()).resolve()
+        common = (git_dir / (git_dir / "commondir").read_text("utf-8").strip()).resolve()
     except (OSError, ValueError):
         return folder
     return common.parent if common.name.startswith(".") else common
@@ -28,7 +28,7 @@ def project_name(folder: Path) -> str:
 def branch_name(folder: Path) -> str | None:
     try:
         root = checkout_root(folder)
-        head = (_git_dir(root) / "HEAD").read_text().strip() if root else ""
+        head = (_git_dir(root) / "HEAD").read_text("utf-8").strip() if root else ""
     except (OSError, ValueError):
         return None
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
@@ -37,5 +37,5 @@ def branch_name(folder: Path) -> str | None:
 def _git_dir(root: Path) -> Path:
     marker = root / ".git"
     if marker.is_file():
-        return root / marker.read_text().removeprefix("gitdir:").strip()
+        return root / marker.read_text("utf-8").removeprefix("gitdir:").strip()
     return marker
