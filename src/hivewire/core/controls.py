@@ -98,7 +98,7 @@ def steer(hive: Hive, who: str | None, text: str, sender: str | None, now: float
 def when_it_reads(hive: Hive, agent: Agent) -> str:
     if gating.standing_stop(agent):
         return "is stopped, and gets it once resumed"
-    if agent.launch and agent.launch.wakeable and gating.wants_waking(hive, agent):
+    if agent.launch and agent.launch.wakeable and not (agent.in_turn or hive.is_paused(agent)):
         return f"is {agent.state}, and will be woken"
     if agent.present and not agent.can.steer_mid_turn:
         return f"gets it when a turn ends, the only chance on {agent.engine}"
