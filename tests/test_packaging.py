@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.hive import bash, denial, is_gone
+from tests.support.hive import bash, denial, is_gone, until
 
 ROOT = Path(__file__).resolve().parent.parent
 UV = shutil.which("uv")
@@ -73,6 +73,7 @@ def test_an_upgrade_disturbs_no_agent_and_opens_no_gate(cold_hive, source, tmp_p
     agent = hive.start("run", *gated, cli, stderr=subprocess.DEVNULL)
     hive.reaches("starting")
     hooks = hive.paths.agent("bob") / "settings.json"
+    until(hooks.exists)
 
     def push_is_denied():
         command = json.loads(hooks.read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]

@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 
+import psutil
 import pytest
 
 from hivewire.demo.script import Step
@@ -66,6 +67,12 @@ def test_mail_wakes_it_but_never_through_a_draft_or_a_dialog(cli, hive, model, t
         overdue = str(hive.events("bob")).count("not-woken")
         until(lambda: str(hive.events("bob")).count("not-woken") > overdue or not waiting(hive))
         assert cli.dialog in hive.screen() and not cli.wrote("asked")
+
+    root = psutil.Process(hive.agent()["pid"])
+    family = [root, *root.children(recursive=True)]
+    hive.cli("kill", "bob")
+    assert all(is_gone(member.pid) for member in family)
+    assert "has exited" in hive.error("mail", "send", "bob", "too late")
 
 
 def waiting(hive):
