@@ -1,6 +1,7 @@
 """Spawned agents, with a stand-in for the CLI."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -15,10 +16,13 @@ from tests.support.hive import bash, context, denial, is_gone, until
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 STAND_IN = f"""#!{sys.executable}
-import os, sys
+import os, signal, sys
 print(sys.argv[1:], os.environ.get("SECRET"), os.environ.get("TMUX"), os.getcwd())
 while (line := input("> ")) != "quit":
     print("got", line)
+signal.signal(signal.SIGHUP, signal.SIG_IGN)
+os.closerange(0, 3)  # tmux is most likely to miss an exit that follows this
+os._exit(0)
 """
 SLEEPER = ("--engine", "generic", "sleep", "100")
 
@@ -130,6 +134,20 @@ def test_only_the_fixed_line_is_typed_and_then_the_operator_is_told(hive, spawn)
     assert "everything" not in hive.screen() and hive.screen().count("got") == 3
     assert "everything" in context(hive.send("UserPromptSubmit"))
     until(lambda: not hive.op("floor")["needing"])
+
+
+def test_a_hung_cli_gets_the_line_once_and_enter_when_it_shows_it(hive, spawn):
+    hive.configure("office.wake_seconds = 0.8")
+    os.mkfifo(thaw := hive.root / "thaw")
+    script = f"stty -icanon -echo; printf '> '; cat {thaw}; head -c {len(WAKE_LINE)}; read rest"
+    hive.cli("spawn", "--name", "bob", "--engine", "generic", "sh", "-c", f"{script}; echo [$rest]")
+    hive.shows(">")
+    hive.send("SessionStart")
+    hive.cli("steer", "bob", "go on")
+    until(lambda: "not-woken" in str(hive.events("bob")))
+    assert str(hive.events("bob")).count("typed") == 1
+    thaw.write_text("")
+    hive.shows(f"> {WAKE_LINE}[]")
 
 
 @pytest.mark.parametrize("gate", [["pause"], ["halt"], ["budget", "--tokens", "1"]])

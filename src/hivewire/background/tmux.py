@@ -22,18 +22,30 @@ _SETTINGS = {
     "status-right": "Ctrl-b d leaves it running ",
     "window-status-current-format": " #W",
 }
-_FACTS = "pane_pid pane_dead pane_dead_status pane_in_mode cursor_x cursor_y session_activity"
+_FACTS = "pane_pid pane_tty pane_dead pane_in_mode cursor_x cursor_y session_activity"
 
 
 class Pane(NamedTuple):
     pid: int
+    tty: str
     dead: bool
-    exit_status: int | None  # None while it lives, and after a signal
     scrolled: bool  # someone is reading back, and keys would go to tmux
     column: int
     row: int
     last_key: int  # when
     screen: str
+
+    def has_unread_keys(self) -> bool:
+        """Then its screen does not show all that has been typed."""
+        assert sys.platform != "win32"
+        import fcntl
+        import termios
+
+        tty = os.open(self.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            return any(fcntl.ioctl(tty, termios.FIONREAD, bytes(4)))
+        finally:
+            os.close(tty)
 
 
 class Tmux:
@@ -87,17 +99,19 @@ class Tmux:
         if done.returncode:
             return None
         head, _, screen = done.stdout.partition("\n")
-        pid, dead, status, scrolled, column, row, last_key = head.split(",")
-        return Pane(
-            int(pid),
-            dead == "1",
-            int(status) if status else None,
-            scrolled != "0",
-            int(column),
-            int(row),
-            int(last_key),
-            screen,
-        )
+        pid, tty, dead, scrolled, *numbers = head.split(",")
+        column, row, last_key = map(int, numbers)
+        return Pane(int(pid), tty, dead == "1", scrolled != "0", column, row, last_key, screen)
+
+    def reap(self, session: str) -> int | None:
+        """The exit status of a program that has ended; None after a signal, or if tmux is gone.
+
+        tmux built with utempter can miss an exit, and then holds on to whoever is attached. The
+        end of any other child makes it look again.
+        """
+        status = ["display", "-p", "-t", _first_pane(session), "#{pane_dead_status}"]
+        said = self._run("run-shell", "true", ";", *status).stdout.strip()
+        return int(said) if said else None
 
     def paste(self, session: str, line: str) -> None:
         paste = ["paste-buffer", "-p", "-d", "-b", session, "-t", _first_pane(session)]

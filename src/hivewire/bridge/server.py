@@ -91,7 +91,7 @@ def _inherited(launched: Launched) -> socket.socket:
 async def _outlive_nobody(launched: Launched, stopping: asyncio.Event) -> None:
     from hivewire.protocol import processes
 
-    while not stopping.is_set() and processes.birth(launched.agent_pid) == launched.agent_birth:
+    while not stopping.is_set() and processes.lives(launched.agent_pid, launched.agent_birth):
         with suppress(TimeoutError):
             await asyncio.wait_for(stopping.wait(), WATCH_SECONDS)
 

@@ -90,7 +90,7 @@ class Launch(Struct, omit_defaults=True):
 
     id: str
     pid: int
-    birth: float  # tells the process from a later one with the same pid
+    birth: int  # tells the process from a later one with the same pid
     engine_home: str | None = None
     has_terminal: bool = False
     interactive: bool = False  # its dialogs can be answered from a hook
@@ -100,7 +100,7 @@ class Launch(Struct, omit_defaults=True):
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
     @property
-    def process(self) -> tuple[int, float]:
+    def process(self) -> tuple[int, int]:
         return self.pid, self.birth
 
 
@@ -129,7 +129,7 @@ class Agent(Struct, omit_defaults=True):
     engine: str | None = None
     link: Literal["hooks", "bridge"] = "hooks"
     launch: Launch | None = None
-    bridge: tuple[int, float] | None = None  # its pid and birth
+    bridge: tuple[int, int] | None = None  # its pid and birth
     upstream: str | None = None  # the bridge's, as a host
     can: Abilities = Abilities()
     link_lost: bool = False

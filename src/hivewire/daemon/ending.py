@@ -28,9 +28,9 @@ async def end_bridge(agent: Agent) -> None:
         await _end([bridge], BRIDGE_GRACE, with_children=False)
 
 
-def _find(pid: int, birth: float) -> psutil.Process | None:
+def _find(pid: int, birth: int) -> psutil.Process | None:
     with suppress(psutil.Error):
-        return psutil.Process(pid) if processes.birth(pid) == birth else None
+        return psutil.Process(pid) if processes.lives(pid, birth) else None
     return None
 
 
@@ -54,4 +54,4 @@ async def _outwait(doomed: list[psutil.Process], seconds: float) -> list[psutil.
 
 
 def _living(candidates: Iterable[psutil.Process]) -> Iterable[psutil.Process]:
-    return (each for each in candidates if each.is_running() and processes.birth(each.pid))
+    return (each for each in candidates if processes.lives(each.pid, hash(each)))

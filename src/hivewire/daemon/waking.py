@@ -85,6 +85,7 @@ class Waker:
                 pane
                 and (pane.pid, pane.dead, pane.scrolled) == (launch.pid, False, False)
                 and abs(time.time() - pane.last_key) > HANDS_OFF_SECONDS
+                and not pane.has_unread_keys()
                 and engines.of(agent.engine).prompt.holds(draft, pane.screen, pane.column, pane.row)
                 and gating.wants_waking(self._hub.hive, agent)
             )

@@ -15,9 +15,9 @@ from hivewire.core.agent import Agent
 from hivewire.daemon import ending
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.usage import Usage
-from hivewire.protocol import processes
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import State
+from hivewire.protocol.processes import lives, started_a_tool
 from hivewire.protocol.project import branch_name
 
 BUSY_INTERVAL = 0.5
@@ -38,7 +38,7 @@ class Watcher:
     async def look_around(self) -> None:
         """Also called before answering the operator, so that a finished run is already counted."""
         hive = self._hub.hive
-        ended = [(a, a.launch) for a in hive.present() if a.launch and not _lives(a.launch.process)]
+        ended = [(a, a.launch) for a in hive.present() if a.launch and not lives(*a.launch.process)]
         await asyncio.gather(*(ending.end_bridge(agent) for agent, _ in ended if agent.bridge))
         for agent, launch in ended:
             lost = await asyncio.to_thread(self._was_lost, agent)
@@ -66,14 +66,14 @@ class Watcher:
         if not agent.tmux_session:
             return agent.launched < psutil.boot_time()
         with suppress(HiveError):
-            if pane := Tmux(self._hub.paths).look(agent.tmux_session):
-                return pane.dead and (pane.exit_status is None or pane.exit_status > 128)
+            status = Tmux(self._hub.paths).reap(agent.tmux_session)
+            return status is None or status > 128
         return True
 
     def _look_at(self, agent: Agent, now: float) -> None:
         launch, seen = agent.launch, None
         active = agent.state is not State.IDLE or now - agent.since < TRANSCRIPT_LAG
-        if agent.bridge and not _lives(agent.bridge):
+        if agent.bridge and not lives(*agent.bridge):
             agent.bridge = None
             self._hub.hive.touch(agent)
         hive, engine = self._hub.hive, engines.of(agent.engine)
@@ -81,7 +81,7 @@ class Watcher:
             cli = launch.cli_pid or launch.pid
             if engine.second_signal and launch.engine_home:
                 seen = engine.second_signal(Path(launch.engine_home), cli)
-            elif agent.state is State.WAITING and processes.started_a_tool(cli, agent.since):
+            elif agent.state is State.WAITING and started_a_tool(cli, agent.since):
                 seen = State.WORKING  # no hook says that a dialog has been answered
             if not launch.spoke and (seen is State.WORKING or _runs_tools(agent, launch.pid, now)):
                 links.saw_work(agent, now)
@@ -95,8 +95,4 @@ class Watcher:
 def _runs_tools(agent: Agent, pid: int, now: float) -> bool:
     """What a CLI starts in its first moments is its own machinery."""
     late = agent.launched + silence.SILENT_START
-    return now > late and processes.started_a_tool(pid, late, recursive=True)
-
-
-def _lives(process: tuple[int, float]) -> bool:
-    return processes.birth(process[0]) == process[1]
+    return now > late and started_a_tool(pid, late, recursive=True)

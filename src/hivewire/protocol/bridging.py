@@ -45,5 +45,5 @@ class Launched(Struct):
     secret: str  # the first segment of every path
     socket_fd: int
     agent_pid: int
-    agent_birth: float
+    agent_birth: int
     traits: Traits

@@ -9,18 +9,21 @@ _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "busybox"}
 _SHELLS |= {f"{name}.exe" for name in ("sh", "bash", "cmd", "powershell", "pwsh")}
 
 
-def birth(pid: int) -> float | None:
-    """When a living process started: with its pid, that names it for good."""
+def birth(pid: int) -> int | None:
+    """A number that tells a living process from any other with its pid.
+
+    psutil hashes a start time that holds still. The one that it reports moves whenever the clock
+    is set, on Linux and on macOS.
+    """
     try:
         process = psutil.Process(pid)
-        with process.oneshot():
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return None
-            started = process.create_time()
+        return None if process.status() == psutil.STATUS_ZOMBIE else hash(process)
     except (psutil.Error, OSError):
         return None
-    # Linux counts from boot, and psutil adds a boot time that moves whenever the clock is set.
-    return round(started - psutil.boot_time(), 2) if sys.platform == "linux" else started
+
+
+def lives(pid: int, born: int) -> bool:
+    return birth(pid) == born
 
 
 def cli_behind(hook_parent: int, launched: int) -> int | None:
