@@ -125,6 +125,16 @@ def test_restore_brings_back_the_lost_with_their_gates(hive, spawn):
     assert denial(hive.send("PreToolUse", **bash("git push")))
 
 
+def test_restore_keeps_the_bridge_but_no_url_that_might_hold_a_key(hive, spawn, model):
+    spawn("--bridge", "openai", "--upstream", f"{model.url}/v1")
+    spawn("--bridge", "openai", "--upstream", f"{model.url}/sk-secret/v1", name="ada")
+    for name in ("bob", "ada"):
+        hive.cli("kill", name)
+    hive.cli("restore", "bob")
+    assert hive.json("bridges")[0]["upstream"] in model.url
+    assert "may hold a key" in hive.error("restore", "ada") and not hive.files_containing("sk-")
+
+
 def test_only_the_fixed_line_is_typed_and_then_the_operator_is_told(hive, spawn):
     hive.configure("office.wake_seconds = 0.4")
     spawn()

@@ -1,11 +1,15 @@
 """Waking, mail and the god agent, on real CLIs in the background."""
 
 import shlex
+import sqlite3
 import subprocess
+from contextlib import closing
+from datetime import datetime
 
 import psutil
 import pytest
 
+from hivewire import engines
 from hivewire.demo.script import Step
 from hivewire.protocol.events import WAKE_LINE
 from tests.support import clis
@@ -34,8 +38,22 @@ def wake_ups(hive):
     return [entry["summary"] for entry in hive.events("bob") if entry["event"] == "wake-up"]
 
 
-def test_mail_wakes_it_but_never_through_a_draft_or_a_dialog(cli, hive, model, terminal):
-    cli.spawn(*cli.asking)
+def not_woken(hive):
+    return str(hive.events("bob")).count("not-woken")
+
+
+def deafen(hive):
+    """From now on its events pass for an earlier launch's. So it seems idle whatever it does, is
+    handed no mail, and only its screen can tell whether to type."""
+    hive.op("make_way")
+    until(lambda: not hive.paths.socket.exists())
+    with closing(sqlite3.connect(hive.paths.database)) as database, database:
+        database.execute("UPDATE agents SET record = json_set(record, '$.launch.id', 'other')")
+    hive.cli("up")
+
+
+def test_mail_wakes_it_but_never_through_a_draft(cli, hive, model, terminal):
+    cli.spawn()
     hive.cli("mail", "send", "bob", "first letter")
     heard(cli, "first letter")
     hive.reaches("idle")
@@ -45,38 +63,78 @@ def test_mail_wakes_it_but_never_through_a_draft_or_a_dialog(cli, hive, model, t
     terminal.attach("bob")
     terminal.draft(DRAFT)
     terminal.press("Home")  # now only its colour tells a draft from a suggestion
-    typed = wake_ups(hive).count("typed")
+    typed, has_own_way = wake_ups(hive).count("typed"), engines.get(cli.engine).wakes_itself
     hive.cli("mail", "send", "bob", "second letter")
-    if cli.engine not in ("claude", "codex"):
-        until(lambda: "not-woken" in str(hive.events("bob")))
-        assert wake_ups(hive).count("typed") == typed and DRAFT in hive.screen()
-        terminal.press("End", *["BSpace"] * len(DRAFT))
-        heard(cli, "second letter")
-    else:
-        heard(cli, "second letter")
-        assert wake_ups(hive).count("typed") == typed and DRAFT in hive.screen()
-        terminal.press("End", *["BSpace"] * len(DRAFT))
+    heard(cli, "second letter") if has_own_way else until(lambda: not_woken(hive))
+    assert wake_ups(hive).count("typed") == typed and DRAFT in hive.screen()
+    terminal.press("End", *["BSpace"] * len(DRAFT))
+    heard(cli, "second letter")
     assert not any(DRAFT in str(each.body) for each in model.exchanges)
-    hive.reaches("idle")
+
+
+def test_the_screen_stops_every_key_and_three_tries_end_in_a_notice(cli, hive, model, terminal):
+    cli.spawn(*cli.asking)
+    hive.cli("steer", "bob", "say hello")
+    heard(cli, "say hello")
+    hive.cli("wait", "bob", "--timeout", 60)
+    hive.configure("office.wake_seconds = 0.7")
+    deafen(hive)
+    typed = wake_ups(hive).count("typed")
+    terminal.attach("bob")
+
+    def mail_until_the_operator_is_told():
+        told = not_woken(hive)
+        hive.cli("mail", "send", "bob", "the letter")
+        until(lambda: not_woken(hive) > told, 40)
+
+    terminal.draft(DRAFT)
+    mail_until_the_operator_is_told()
+    hive.op("mail_read", name="bob")
+    assert wake_ups(hive).count("typed") == typed and DRAFT in hive.screen()
+    terminal.press(*["BSpace"] * len(DRAFT))
 
     if cli.dialog:
         terminal.submit(model.script("ask", [cli.needing_permission("touch asked")]))
         terminal.shows(cli.dialog)
-        hive.cli("mail", "send", "bob", "third letter")
-        hive.send("Stop")  # as if its state had been misread: the screen must stop us
-        overdue = str(hive.events("bob")).count("not-woken")
-        until(lambda: str(hive.events("bob")).count("not-woken") > overdue or not waiting(hive))
-        assert cli.dialog in hive.screen() and not cli.wrote("asked")
+        mail_until_the_operator_is_told()
+        hive.op("mail_read", name="bob")
+        assert wake_ups(hive).count("typed") == typed and not cli.wrote("asked")
+        terminal.answer(cli.dialog)
+        until(lambda: cli.wrote("asked"))
 
+    def lines_heard():
+        return max(str(each.body).count(WAKE_LINE) for each in list(model.exchanges))
+
+    earlier, lines = len(wake_ups(hive)), lines_heard()
+    mail_until_the_operator_is_told()
+    until(lambda: len(wake_ups(hive)) == earlier + 3, 40, hive.screen)
+    until(lambda: lines_heard() >= lines + 3, 40, hive.screen)
+    tries = [entry["time"] for entry in hive.events("bob") if entry["event"] == "wake-up"]
+    first, second, third = map(datetime.fromisoformat, tries[earlier:])
+    assert (second - first).total_seconds() >= 0.7 and (third - second).total_seconds() >= 1.4
+    assert "the letter" not in hive.screen() and hive.op("floor")["needing"]
+
+
+def test_kill_ends_it_and_its_tools_though_they_ignore_sigterm(cli, hive, model, terminal):
+    cli.write_json(".claude/settings.json", {"skipDangerousModePermissionPrompt": True})
+    stubborn = ["sh", "-c", 'trap "" TERM HUP; "$0" "$@"; sleep 100', cli.program]
+    hive.cli("spawn", "--name", "bob", "--auto", "--engine", cli.engine, *stubborn, env=cli.env)
+    bystander = hive.start("run", "--name", "ada", "--engine", "generic", "sleep", "100")
+    hive.shows(cli.ready)
+    tool = cli.write_text("tool", "trap '' TERM HUP; sh -c 'touch ran; sleep 100 & wait' & wait")
+    terminal.attach("bob")
+    if cli.engine == "aider":
+        terminal.submit(f"/run sh {tool}")
+    else:
+        terminal.submit(model.script("work", [cli.shell(f"sh {tool}")]))
+    until(lambda: cli.wrote("ran"), 40, hive.screen)
     root = psutil.Process(hive.agent()["pid"])
     family = [root, *root.children(recursive=True)]
     hive.cli("kill", "bob")
-    assert all(is_gone(member.pid) for member in family)
+    assert len(family) >= 4 and all(is_gone(member.pid) for member in family)
+    assert bystander.poll() is None
     assert "has exited" in hive.error("mail", "send", "bob", "too late")
-
-
-def waiting(hive):
-    return hive.agent()["unread_mail"]
+    assert "Did you mean" in hive.error("mail", "send", "adda", "misspelt")
 
 
 def test_claude_is_woken_in_the_users_own_terminal(claude, hive, terminal):
@@ -88,20 +146,37 @@ def test_claude_is_woken_in_the_users_own_terminal(claude, hive, terminal):
     assert wake_ups(hive) == ["by its hook"]
 
 
-def test_restore_continues_the_conversation(claude, hive, model):
-    claude.spawn(options=("--deny", "Bash(git push*)"))
-    hive.cli("steer", "bob", "remember the pelican")
+def test_restore_continues_the_conversation(cli, hive, model):
+    cli.spawn()
+    model.script("bird", [Step("a pelican")])
+    hive.cli("steer", "bob", "RUN:bird")
     hive.cli("wait", "bob", "--timeout", 60)
+    hive.cli("budget", "bob", "--tokens", "5M")
     before = hive.agent()
-    until(lambda: subprocess.call(["grep", "-rq", "pelican", hive.user_home / ".claude"]) == 0)
+    until(lambda: subprocess.call(["grep", "-rq", "a pelican", hive.user_home]) == 0)
     hive.kill_daemon()
     hive.kill_everything()
     until(lambda: is_gone(before["pid"]))
-    hive.cli("restore", "--all", env=claude.env)
-    assert hive.reaches("idle")["session_id"] == before["session_id"] and hive.json("rules")
+    hive.cli("restore", "--all", env=cli.env)
+    hive.shows("a pelican" if cli.engine != "aider" else cli.ready)
     hive.cli("steer", "bob", "what was the bird?")
-    heard(claude, "the bird")
-    assert "pelican" in str(model.exchanges[-1].body)
+    heard(cli, "the bird")
+    assert any("a pelican" in (sent := str(e.body)) and "the bird" in sent for e in model.exchanges)
+    assert hive.agent()["session_id"] == before["session_id"] and hive.json("budget")
+
+
+def test_codexs_sandbox_gets_the_outbox_and_nothing_else_of_the_hive(hive, model):
+    codex, key = clis.Codex(hive, model), "sandbox_workspace_write"
+    (theirs := hive.root / "theirs").mkdir()
+    outbox, inbox = hive.paths.outbox("bob"), hive.paths.inbox("bob")
+    folders = [theirs, outbox, inbox, outbox.parent, hive.paths.home, hive.paths.home / "gates"]
+    touch = shlex.join(["touch", *(str(folder / ".probe") for folder in folders)])
+    settings = [f"{key}.exclude_slash_tmp=true", f'{key}.writable_roots=["{theirs}"]']
+    flags = [word for setting in settings for word in ("-c", setting)]
+    codex.run(
+        model.script("probe", [codex.shell(touch)]), "-s", "workspace-write", *flags, options=()
+    )
+    assert [folder for folder in folders if (folder / ".probe").exists()] == [theirs, outbox]
 
 
 def test_a_god_runs_a_codex_and_a_qwen(claude, qwen, hive, model):

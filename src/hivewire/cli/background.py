@@ -105,8 +105,10 @@ def restore(words: tuple[str, ...], everyone: bool) -> None:
     for agent in lost:
         name, engine = agent["agent_id"], known.get(agent["engine"])
         resume = agent["has_session"] and bool(engine and engine.resume_flags)
-        same = {"name": name, "engine": engine and engine.name, "auto": agent["auto"]}
+        same = {"name": name, "engine": engine and engine.name, **agent["options"]}
         try:
+            if same.get("upstream") == "":
+                raise HiveError("its --upstream may hold a key, so was not kept. Spawn it again.")
             os.chdir(agent["cwd"])
             _spawn(client, command=[agent["program"]], resume=resume, **same)
         except (HiveError, OSError) as error:

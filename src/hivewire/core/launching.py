@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import count
+from typing import Any
 
 from msgspec import Struct
 
@@ -24,7 +25,7 @@ class Wishes(Struct, kw_only=True):
     cwd: str
     program: str
     had_arguments: bool = False
-    auto: bool = False
+    options: dict[str, Any] = {}
     hivewire: str = "hivewire"
     tmux_session: str | None = None
     name: str | None = None
@@ -95,7 +96,7 @@ def admit(
     agent.state, agent.since, agent.turn = State.STARTING, now, Turn()
     agent.stop_reason, agent.transcripts = None, []
     agent.launched, agent.program = now, wishes.program
-    agent.had_arguments, agent.auto = wishes.had_arguments, wishes.auto
+    agent.had_arguments, agent.options = wishes.had_arguments, wishes.options
     agent.hivewire, agent.tmux_session = wishes.hivewire, wishes.tmux_session
     agent.launcher = launcher.agent_id if launcher else agent.launcher
     agent.lost = agent.introduced = False

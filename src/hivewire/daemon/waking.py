@@ -13,7 +13,7 @@ import psutil
 from hivewire import engines
 from hivewire.background.tmux import Tmux
 from hivewire.core import gating
-from hivewire.core.agent import Agent, Entry, Launch, Notice
+from hivewire.core.agent import Agent, Entry, Launch, Notice, Steer
 from hivewire.daemon.hub import Hub
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import WAKE_LINE
@@ -33,22 +33,27 @@ class Waker:
         hive = self._hub.hive
         for agent in hive.agents.values():
             name, wanted = agent.agent_id, gating.wants_waking(hive, agent)
-            if agent.unwoken and not wanted:
+            if over := (name in self._rousing and self._rousing[name].done()):
+                del self._rousing[name]
+            if agent.unwoken and (over or not wanted):
                 agent.unwoken = False
                 hive.touch(agent)
-            if name in self._rousing and self._rousing[name].done():
-                del self._rousing[name]
             if wanted and agent.launch and name not in self._rousing:
-                self._rousing[name] = asyncio.create_task(self._rouse(agent, agent.launch))
+                rousing = self._rouse(agent, agent.launch, agent.awaited_steers[0])
+                self._rousing[name] = asyncio.create_task(rousing)
 
-    async def _rouse(self, agent: Agent, launch: Launch) -> None:
+    async def _rouse(self, agent: Agent, launch: Launch, oldest: Steer) -> None:
+        """Until that message is read, or a turn has come between."""
         hub, turn = self._hub, agent.turn
         unit, waits = hub.hive.config.office.wake_seconds, list(BACKOFF)
         next_try = time.monotonic()
         overdue = next_try + unit * sum(BACKOFF)
         await asyncio.sleep(min(agent.since + SETTLE_SECONDS - time.time(), SETTLE_SECONDS))
         while (
-            agent.launch is launch and agent.turn is turn and gating.wants_waking(hub.hive, agent)
+            agent.launch is launch
+            and agent.turn is turn
+            and oldest in agent.steers
+            and gating.wants_waking(hub.hive, agent)
         ):
             if waits and time.monotonic() >= next_try:
                 try:

@@ -31,6 +31,7 @@ from hivewire.protocol.events import (
     RateLimits,
     TurnEnded,
 )
+from hivewire.protocol.project import checkout_root
 
 _TIMEOUTS = {
     **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "PermissionRequest"), 10),
@@ -44,11 +45,24 @@ def _home(site: Site) -> Path:
     return site.cwd / (site.env.get("CODEX_HOME") or site.home / ".codex")
 
 
-def _config(site: Site) -> dict[str, Any]:
+def _toml(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(files.read_text(_home(site) / "config.toml"))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         return {}  # Codex will say so itself
+
+
+def _config(site: Site) -> dict[str, Any]:
+    return _toml(files.read_text(_home(site) / "config.toml"))
+
+
+def _layers(site: Site) -> list[dict[str, Any]]:
+    """Its settings for this launch, weakest first."""
+    own, root = _config(site), checkout_root(site.cwd) or site.cwd
+    paths = [_home(site) / f"{name}.config.toml" for name in site.values("-p", "--profile")]
+    if files.dig(own, "projects", str(root), "trust_level") == "trusted":
+        paths += [folder / ".codex/config.toml" for folder in (root, site.cwd)]
+    return [own, *map(_toml, [*map(files.read_text, paths), *site.values("-c", "--config")])]
 
 
 def _check(site: Site) -> None:
@@ -79,13 +93,12 @@ def _attach(site: Site, wiring: Wiring) -> Attachment:
             f'"/<session-flags>/config.toml:{label}:0:0"={{trusted_hash="sha256:{digest}"}}'
         )
     flags += ["-c", f"hooks.state={{{','.join(trusted)}}}"]
-    return Attachment(flags + _open_outbox(site, wiring.outbox))
+    return Attachment(flags, last_flags=_open_outbox(site, wiring.outbox))
 
 
 def _open_outbox(site: Site, outbox: Path) -> list[str]:
-    """Not `--add-dir`, with which Codex refuses to start in a read-only sandbox. A `-c` of the
-    user's for the same key comes later, and wins."""
-    theirs = files.dig(_config(site), "sandbox_workspace_write", "writable_roots") or []
+    """Not `--add-dir`, with which Codex refuses to start in a read-only sandbox."""
+    theirs = files.last_set(_layers(site), "sandbox_workspace_write", "writable_roots") or []
     return ["-c", f"sandbox_workspace_write.writable_roots={_json([*theirs, str(outbox)])}"]
 
 

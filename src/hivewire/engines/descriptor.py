@@ -92,6 +92,7 @@ class Attachment:
 
     def add(self, other: "Attachment") -> None:
         self.flags += other.flags
+        self.last_flags += other.last_flags
         self.env |= other.env
         self.files |= other.files
         self.uses_loopback |= other.uses_loopback

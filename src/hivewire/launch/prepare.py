@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,6 +27,8 @@ from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import write_private
 from hivewire.shim.install import hook_command, waiter_command
 
+_FOR_THE_HIVE = ("resume", "goal", "god", "deny", "usd", "tokens", "tmux_session")
+_PLAIN_URL = re.compile(r"https?://[\w.:\[\]-]+(/(api|openai|anthropic|beta|v\d\w{0,6}))*/?")
 _CMD_SYNTAX = r'[&|<>^%"\r\n]'
 
 
@@ -46,6 +48,13 @@ class Options:
     base_url_env: str | None = None
     upstream: str | None = None
     tmux_session: str | None = None
+
+    def lasting(self) -> dict[str, Any]:
+        """What may be stored for `restore`. An upstream with room for a key is left empty."""
+        kept = {key: getattr(self, key) for key in ("auto", "bridge", "base_url_env", "upstream")}
+        if self.upstream and not _PLAIN_URL.fullmatch(self.upstream):
+            kept["upstream"] = ""
+        return kept
 
 
 @dataclass(frozen=True)
@@ -144,15 +153,19 @@ class Plan:
             "HIVE_SOCK": str(paths.socket),
             "HIVE_LAUNCH": admitted["launch"],
         }
-        hook = partial(hook_command, paths, engine.name)
-        telemetry = admitted["telemetry_url"], admitted["telemetry_secret"]
-        plugins, bridged = paths.shim.parent / "plugins", self._bridge is not None
-        wiring = Wiring(paths.agent(name), hook, *telemetry, plugins, admitted["goal"], bridged)
-        wiring = replace(
-            wiring, outbox=paths.outbox(name), spawned=bool(self._options.tmux_session)
+        bridged = self._bridge is not None
+        wiring = Wiring(
+            folder=paths.agent(name),
+            hook=partial(hook_command, paths, engine.name),
+            telemetry_url=admitted["telemetry_url"],
+            telemetry_secret=admitted["telemetry_secret"],
+            plugins=paths.shim.parent / "plugins",
+            goal=admitted["goal"],
+            bridged=bridged,
+            spawned=bool(self._options.tmux_session),
+            outbox=paths.outbox(name),
+            waiter=waiter_command(paths) if self._wakes_itself() else None,
         )
-        if self._wakes_itself():
-            wiring = replace(wiring, waiter=waiter_command(paths))
         attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()
         if engine.attach and (engine.prefers_bridge or not bridged):
             attachment.add(engine.attach(site, wiring))
@@ -187,19 +200,8 @@ class Plan:
             "program": self.program if os.sep in self.command[0] else self.command[0],
             "can": msgspec.to_builtins(self.engine.abilities(self._bridge is not None)),
             "upstream": upstream.netloc.rpartition("@")[2] or None,
-            **{
-                key: getattr(options, key)
-                for key in (
-                    "resume",
-                    "goal",
-                    "god",
-                    "deny",
-                    "usd",
-                    "tokens",
-                    "auto",
-                    "tmux_session",
-                )
-            },
+            **{key: getattr(options, key) for key in _FOR_THE_HIVE},
+            "options": options.lasting(),
             "had_arguments": len(self.command) > 1,
             "hivewire": _own_command(self.site),
             "model": self._route.model if self._bridge else self.engine.model(self.site),

@@ -85,10 +85,10 @@ async def restorable(context: Context, who: str | None) -> list[Row]:
     if who and (agents[0].present or not agents[0].program):
         problem = "is still running" if agents[0].present else "was not started by hivewire"
         raise HiveError(f"{who} {problem}. See: hivewire ps -a")
+    facts = ("agent_id", "engine", "program", "cwd", "options", "had_arguments")
     return [
         {
-            **{key: getattr(a, key) for key in ("agent_id", "engine", "program", "cwd", "auto")},
-            "had_arguments": a.had_arguments,
+            **{key: getattr(a, key) for key in facts},
             # A CLI names its session before the first prompt, but has none to open until then.
             "has_session": bool(a.session_id)
             and (not a.transcripts or any(map(os.path.exists, a.transcripts))),
