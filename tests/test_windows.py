@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import urllib.request
@@ -32,6 +33,22 @@ line = hooks["PreToolUse"][0]["hooks"][0]["command"]
 for call in json.load(open("calls.json")):
     done = subprocess.run(line, shell=True, input=json.dumps(call).encode(), capture_output=True)
     print(done.stdout.decode() or "{}")
+"""
+# Wine has one user and enforces no pipe's access list. So the live pipe's list is read back, and a
+# pipe that is made in a stranger's name is offered to our client.
+OWNERS = r"""
+import ctypes, sys
+from hivewire.protocol import pipes
+advapi, found, text = ctypes.windll.advapi32, ctypes.c_void_p(), ctypes.c_wchar_p()
+with pipes.Pipe.connected(sys.argv[1], 5) as pipe:
+    advapi.GetSecurityInfo(pipe.fileno(), 6, 4, None, None, None, None, ctypes.byref(found))
+spell = advapi.ConvertSecurityDescriptorToStringSecurityDescriptorW
+spell(found, 1, 4, ctypes.byref(text), None)
+print(text.value.replace(me := pipes.USER, "me"))
+pipes.USER = "S-1-5-21-1-2-3-999"
+with pipes.Pipe.offered(sys.argv[1] + "-theirs", first=True):
+    pipes.USER = me
+    pipes.Pipe.connected(sys.argv[1] + "-theirs", 5)
 """
 # The price list imports pydantic, which needs bcryptprimitives.dll. Wine 8 has none.
 NO_LIST_PRICES = """
@@ -105,6 +122,10 @@ def test_a_working_day(windows, model):
     assert "FAIL" not in windows.cli("doctor").stdout
     assert "WSL" in windows.cli("spawn", "--engine", "generic", windows.python, ok=False).stderr
 
+    owners = windows.wine(*windows.script(OWNERS), status["socket"], ok=False)
+    assert re.fullmatch(r"D:P?\(A;;\w+;;;me\)\s+", owners.stdout), owners.stdout
+    assert "belongs to another user" in owners.stderr
+
     secret = {"tool_name": "Edit", "tool_input": {"file_path": "C:\\shop\\.env"}}
     calls = json.dumps([bash("git push"), secret, bash("ls " + "x" * 100_000)])
     (windows.drive / "calls.json").write_text(calls)
@@ -144,5 +165,6 @@ def test_a_working_day(windows, model):
         assert b"app.js" in page.read() and "eve" in json.loads(floor.readline())["order"]
 
     windows.cli("restart")
-    windows.cli("down")
+    windows.cli("uninstall")
+    assert hook("PreToolUse", "eve") == {} and (home / "shim/hook.py").exists()
     assert not windows.json("status")["running"]

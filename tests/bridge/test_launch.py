@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from hivewire import engines
-from hivewire.engines.descriptor import Site, Wiring
+from hivewire.engines.descriptor import Wiring
+from hivewire.engines.site import Site
 from hivewire.protocol.errors import HiveError
 from tests.support.bridge import TOOLS
 from tests.support.hive import is_gone, until

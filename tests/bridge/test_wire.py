@@ -11,7 +11,7 @@ from hivewire.bridge import dialects
 from hivewire.bridge.dialects.base import DENIED_TOOL
 from hivewire.bridge.tap import Tap
 from hivewire.protocol.config import Config
-from hivewire.protocol.events import Sample
+from hivewire.protocol.findings import Sample
 from hivewire.store.prices import Prices
 from tests.support.bridge import Proxy, chunk, head
 from tests.support.hive import SHARED, until

@@ -1,18 +1,17 @@
-"""Read a request only as far as needed, and keep the hive's texts in place in later ones."""
+"""Read a model request only as far as needed, and tell whose it is."""
 
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
-from hivewire.bridge.dialects.base import Dialect, Json, Said, table, texts_in
+from hivewire.bridge.dialects.base import Dialect, Said, texts_in
 from hivewire.protocol import jsonio
 from hivewire.protocol.bridging import Role, Sign
+from hivewire.protocol.jsonio import Json, table
 
-MAX_NOTES = 500
 _SMALL_FIELD = 2048
 
 
@@ -129,52 +128,3 @@ class Roles:
                 return sign.role
         self._tools_were_offered |= request.offers_tools
         return "side" if self._tools_were_offered and not request.offers_tools else "main"
-
-
-class Note(Struct):
-    """A text that follows one message. The CLI does not know of it, so it is put back each time."""
-
-    text: str
-    after: int = 0  # that message's fingerprint
-    occurrence: int = 0  # among the messages with the same one
-    answered: bool = False
-
-
-class Notes(Struct):
-    notes: list[Note] = []
-
-    def add(self, text: str) -> None:
-        """A request that is sent again brings the goal again."""
-        if all(note.answered or text not in note.text for note in self.notes):
-            self.notes = [*self.notes[1 - MAX_NOTES :], Note(text)]
-
-    def place(self, request: ModelRequest) -> list[Note]:
-        """Put the notes into the request, and return those that the model has yet to answer."""
-        if not (self.notes and request.news):
-            return []
-        places = {mark: index for index, mark in enumerate(_marks(request))}
-        newest = next(mark for mark, index in places.items() if index == request.news[0][0])
-        fresh = [note for note in self.notes if not note.answered]
-        for note in fresh:
-            if (note.after, note.occurrence) not in places:
-                note.after, note.occurrence = newest
-        by_place: dict[int, list[str]] = {}
-        for note in self.notes:
-            if (index := places.get((note.after, note.occurrence))) is not None:
-                by_place.setdefault(index, []).append(note.text)
-        for index in sorted(by_place, reverse=True):
-            text = "\n\n".join(dict.fromkeys(by_place[index]))
-            request.insert(index + 1, [request.dialect.user_message(text)])
-        return fresh
-
-
-def _marks(request: ModelRequest) -> Iterator[tuple[int, int]]:
-    """A name for each message that holds while CLIs move cache marks and append reminders."""
-    seen: dict[int, int] = {}
-    for index in range(len(request)):
-        said = request.said(index)
-        lines = (text.lstrip()[:200].partition("\n")[0] for text in said.texts)
-        essence = [call_id for call_id, _ in said.results] or [next(lines, "")]
-        fingerprint = zlib.crc32("\0".join([said.role, *essence]).encode())
-        seen[fingerprint] = seen.get(fingerprint, 0) + 1
-        yield fingerprint, seen[fingerprint]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from hivewire.bridge.dialects.base import Json
+from hivewire.protocol.jsonio import Json
 
 MAX_EVENT = 64 * 1024 * 1024
 BOM = b"\xef\xbb\xbf"

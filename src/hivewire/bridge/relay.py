@@ -12,21 +12,21 @@ from aiohttp import ClientError, ClientResponse, web
 from multidict import CIMultiDict
 
 from hivewire.bridge import codings, dialects
-from hivewire.bridge.conversation import ModelRequest, Notes, Roles
+from hivewire.bridge.conversation import ModelRequest, Roles
 from hivewire.bridge.dialects.base import DENIED_TOOL, Dialect
 from hivewire.bridge.downstream import Downstream, error_reply
 from hivewire.bridge.link import Link
+from hivewire.bridge.notes import Notes
 from hivewire.bridge.refusals import Refusals
 from hivewire.bridge.reply import Cut, ModelReply, thread
 from hivewire.bridge.settings import Settings
 from hivewire.bridge.turns import Turns
 from hivewire.bridge.upstream import Upstream, end_to_end
-from hivewire.protocol.bridging import Role
+from hivewire.protocol.bridging import LOOPBACK_HOST, Role
 from hivewire.protocol.events import Decision, Kind
 from hivewire.protocol.paths import write_private
 
 MAX_READ_REQUEST = 128 * 1024 * 1024  # a larger one is relayed unread
-_LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 
 Body = bytes | AsyncIterator[bytes] | None
 
@@ -67,7 +67,7 @@ class Relay:
 
     def _refusal(self, request: web.BaseRequest) -> tuple[int, str] | None:
         headers, target = request.headers, request.message.path
-        if not _LOOPBACK_HOST.fullmatch(headers.get("Host", "")):
+        if not LOOPBACK_HOST.fullmatch(headers.get("Host", "")):
             return 403, "hivewire answers only under a loopback host name."
         if "Origin" in headers or "Sec-Fetch-Site" in headers:
             return 403, "hivewire does not serve web pages."

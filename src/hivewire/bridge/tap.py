@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from hivewire.bridge.dialects.base import Json, Reader, ToolCall, Touch
+from hivewire.bridge.dialects.base import Reader, ToolCall, Touch
 from hivewire.bridge.framing import BOM, MAX_EVENT, Document, Framing, framing_for, positions
 from hivewire.protocol import jsonio
+from hivewire.protocol.jsonio import Json
 
 SAMPLED_BYTES = 64 * 1024  # of a reply, from which its size in tokens can be estimated
 _MODEL = re.compile(rb'"model')

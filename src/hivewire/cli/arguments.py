@@ -58,8 +58,7 @@ class _Amount(click.ParamType):  # type: ignore[type-arg]
             scale = {"k": 1e3, "m": 1e6}.get(found[0][-1], 1)
             if (number := float(re.sub("[,_]", "", found[1])) * scale) <= self._most:
                 return round(number) if self.name == "n" else number
-        self.fail(f'"{value}" is not like {self._example}.', param, ctx)
-        return None
+        raise click.BadParameter(f'"{value}" is not like {self._example}.', ctx, param)
 
 
 _NUMBER = r"((?:\d{1,3}(?:[,_]\d{3})+|\d+)(?:\.\d+)?|\.\d+)"

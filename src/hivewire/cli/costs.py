@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 from datetime import UTC, date, datetime, time, timedelta
+from operator import itemgetter
 from typing import Any
 
 import click
@@ -59,7 +60,8 @@ def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
         query[end] = query[end] and min(max(query[end], 0), 10**10)
     rows = Client().call("cost", **query)
     if hosts := [] if local or query["name"] else remote.hosts():
-        rows = _merged(query["by"], rows + remote.gather(hosts, _as_arguments(query), FIELDS))
+        readable = itemgetter(*FIELDS, "subscription")
+        rows = _merged(query["by"], rows + remote.gather(hosts, _as_arguments(query), readable))
     if as_json:
         output.print_json(rows)
     elif as_csv:

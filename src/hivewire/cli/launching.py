@@ -11,7 +11,8 @@ from hivewire.protocol.client import Client
 from hivewire.protocol.errors import HiveError
 
 if TYPE_CHECKING:
-    from hivewire.launch.prepare import Options, Plan
+    from hivewire.launch.options import Options
+    from hivewire.launch.prepare import Plan
 
 
 _OPTIONS = [
@@ -72,7 +73,8 @@ def run(**options: Any) -> None:
 def planned(
     client: Client, command: Sequence[str], deny: Sequence[str] = (), **more: Any
 ) -> "tuple[Options, Plan]":
-    from hivewire.launch.prepare import Options, Plan
+    from hivewire.launch.options import Options
+    from hivewire.launch.prepare import Plan
 
     plan = Plan(client, options := Options(command=list(command), deny=list(deny), **more))
     if plan.lacks_global_hooks():

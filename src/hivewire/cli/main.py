@@ -20,8 +20,9 @@ SECTIONS = {
     "Bridges": {"bridging": "bridges proxy"},
     "The daemon": {"service": "up down restart status"},
     "Set up": {
-        "setup": "config notify completion",
-        "engines": "engines shell-init",
+        "setup": "config notify",
+        "engines": "engines",
+        "shells": "shell-init completion",
         "doctor": "doctor",
         "uninstall": "uninstall",
     },
@@ -32,7 +33,7 @@ _MODULES = {
     for module, commands in modules.items()
     for command in commands.split()
 }
-_INTERNAL = {"wrap": "engines"}
+_INTERNAL = {"wrap": "shells"}
 
 
 class _Commands(click.Group):

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -49,8 +49,8 @@ def hosts() -> list[str]:
         return []
 
 
-def gather(names: list[str], args: list[str], fields: Sequence[str]) -> list[Row]:
-    """Each host's rows, with `host` added. One that gives none is named."""
+def gather(names: list[str], args: list[str], read: Callable[[Row], object]) -> list[Row]:
+    """Each host's rows, with `host` added. One that gives none that we can `read` is named."""
     import subprocess
     from concurrent.futures import ThreadPoolExecutor
 
@@ -62,7 +62,7 @@ def gather(names: list[str], args: list[str], fields: Sequence[str]) -> list[Row
             done = subprocess.run(command, input=b"", capture_output=True, timeout=HOST_SECONDS)
             if not done.returncode:  # a login script may have printed something first
                 rows = json.loads(done.stdout.splitlines()[-1])
-                return [row | {key: row[key] for key in fields} | {"host": host} for row in rows]
+                return [row | {"host": host} for row in rows if read(row)]
             why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         except subprocess.TimeoutExpired:
             why = f"no answer within {HOST_SECONDS} s"

@@ -5,25 +5,10 @@ import sys
 from typing import Any
 
 import click
-from click.shell_completion import get_completion_class
 
 from hivewire.cli import arguments, output
 from hivewire.protocol.client import Client
 from hivewire.protocol.paths import HivePaths
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def completion(ctx: click.Context, shell: str) -> None:
-    """Print the script that completes commands and agent names.
-
-    \b
-    Example, for ~/.bashrc:
-      eval "$(hivewire completion bash)"
-    """
-    if script := get_completion_class(shell):
-        click.echo(script(ctx.find_root().command, {}, "hivewire", "_HIVEWIRE_COMPLETE").source())
 
 
 @click.command()

@@ -11,8 +11,11 @@ from hivewire.cli import output, service
 from hivewire.launch import installing
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import HivePaths
+from hivewire.protocol.system import WINDOWS
 
-_MACHINERY = ("shim", "gates", "daemon.lock", "daemon.log", "daemon.log.1")
+_MACHINERY: tuple[str, ...] = ("gates", "daemon.lock", "daemon.log", "daemon.log.1")
+if not WINDOWS:  # where a hook whose file is gone would block the calls of agents that go on
+    _MACHINERY += ("shim",)
 _RECORDS = ("hive.db*", "damaged-*", "config.toml", "agents", "spool", "post")
 
 

@@ -32,7 +32,9 @@ def ps(everyone: bool, local: bool, as_json: bool) -> None:
     agents, now = client.call("ps"), time.time()
     if hosts := [] if local else remote.hosts():
         agents = [agent | {"host": None} for agent in agents]
-        agents += remote.gather(hosts, ["ps"], ("agent_id", "state", "since"))
+        agents += remote.gather(
+            hosts, ["ps"], lambda a: (wording.agent_cells(a, now), a["subscription"])
+        )
         agents.sort(key=lambda agent: agent["state"] != "waiting")
     if as_json:
         output.print_json(agents)

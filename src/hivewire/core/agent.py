@@ -53,6 +53,7 @@ class Steer(Struct, frozen=True):
     text: str
     sender: str | None = None  # an agent's name; None is the operator
     mail: int | None = None  # the message that it carries
+    topic: str | None = None  # a later one on the same topic takes its place
 
 
 class Hold(Struct, omit_defaults=True, kw_only=True):
@@ -185,30 +186,13 @@ class Agent(Struct, omit_defaults=True):
         """Our own warnings ride along, but are no reason to prolong or start a turn."""
         return [steer for steer in self.steers if steer.sender != FROM_HIVE]
 
+    def drop_steers(self, topic: str) -> None:
+        self.steers = [steer for steer in self.steers if steer.topic != topic]
+
     def move_gauge(self, used: int | None, size: int | None, time: float) -> None:
         self.context_size = size or self.context_size
         if used is not None and time >= self.context_time:  # sources lag by different amounts
             self.context_used, self.context_time = used, time
-
-
-class Entry(Struct, omit_defaults=True):
-    """A line of the journal. Nothing else that an agent says is kept or shown."""
-
-    time: float
-    agent_id: str | None
-    event: str
-    tool_name: str | None = None
-    summary: str | None = None
-    decision: str | None = None
-
-
-class Notice(Struct):
-    """Something that the operator should hear of."""
-
-    agent_id: str | None
-    cause: Literal["waiting", "idle", "finished", "tripped", "budget", "config", "link", "mail"]
-    text: str  # our own words
-    detail: str | None = None  # the agent's
 
 
 class Quota(Struct):

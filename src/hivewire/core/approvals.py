@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from secrets import token_hex
 
 from hivewire.core import fingerprints, gating, steering
-from hivewire.core.agent import Agent, Entry, Hold, Notice, Row
+from hivewire.core.agent import Agent, Hold, Row
 from hivewire.core.hive import Hive
 from hivewire.core.inputs import readable_fields
+from hivewire.core.news import Entry, Notice
 from hivewire.core.states import Signal, move
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, State

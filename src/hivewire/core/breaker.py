@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hivewire.core import fingerprints, team
-from hivewire.core.agent import FROM_HIVE, Agent, Entry, Notice, Trace
+from hivewire.core.agent import Agent, Trace
 from hivewire.core.hive import Hive
+from hivewire.core.news import Entry, Notice
 from hivewire.protocol.events import Call, Event, Kind
 
+TOPIC = "loop"  # of its warnings
 REMEMBERED_CALLS = 24
 MAX_THREADS = 16
 MAX_AWAITED = 64
@@ -40,7 +42,7 @@ def condition(agent: Agent) -> Literal["healthy", "warned", "tripped"]:
 
 def start_afresh(agent: Agent) -> None:
     agent.traces = {}
-    agent.steers = [s for s in agent.steers if s.sender != FROM_HIVE or "in a loop" not in s.text]
+    agent.drop_steers(TOPIC)
 
 
 def take_call(hive: Hive, agent: Agent, event: Event, call: Call) -> Alarm | None:

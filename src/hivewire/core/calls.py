@@ -1,9 +1,9 @@
 """The events of a tool call: gating it, holding it, and counting it for the breaker."""
 
 from hivewire.core import approvals, breaker, gating, steering
-from hivewire.core.agent import FROM_HIVE, Entry
+from hivewire.core.agent import FROM_HIVE
+from hivewire.core.news import Entry
 from hivewire.core.report import Report
-from hivewire.core.rules import Target
 from hivewire.core.states import Signal, move
 from hivewire.protocol.bridging import SIDE
 from hivewire.protocol.events import NO_OPINION, Decision, Kind, State
@@ -22,8 +22,7 @@ def before_tool(report: Report) -> Decision:
 
 def gate(report: Report, approved: bool) -> Decision:
     hive, agent, event = report.hive, report.agent, report.event
-    target = Target(report.call, event.cwd, hive.home_folder, agent.cwd)
-    decision = gating.gate_call(hive, agent, target)
+    decision = gating.gate_call(hive, agent, report.target())
     if isinstance(decision, Rule):
         asked = approvals.Asked(event, report.call, report.summary, report.patience)
         hold = None if approved else approvals.hold_call(hive, agent, asked, decision, report.now)
@@ -75,7 +74,7 @@ def sound(report: Report, alarm: breaker.Alarm | None) -> str | None:
     warning = alarm.warning(report.agent.doing)
     if report.event.subagent and report.carries_context and not report.event.bridge_pid:
         return steering.word(FROM_HIVE, warning)
-    steering.queue_steer(report.hive, report.agent, warning, FROM_HIVE, report.now)
+    steering.queue_steer(report.hive, report.agent, warning, FROM_HIVE, report.now, breaker.TOPIC)
     return None
 
 

@@ -4,8 +4,9 @@
 """
 
 from hivewire.core import breaker, gating, steering
-from hivewire.core.agent import Agent, Entry
+from hivewire.core.agent import Agent
 from hivewire.core.hive import EVERYONE, Hive
+from hivewire.core.news import Entry
 from hivewire.core.summary import summarise
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import State

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from hivewire.core import breaker, calls, gating, links
-from hivewire.core.agent import Agent, Entry, Notice
+from hivewire.core.agent import Agent
+from hivewire.core.news import Entry, Notice
 from hivewire.core.report import Report
-from hivewire.core.rules import Target
 from hivewire.core.states import Signal
 from hivewire.core.summary import summarise, summarise_call
 from hivewire.protocol.bridging import SIDE
@@ -51,9 +51,7 @@ def decide_beside_bridge(report: Report) -> Decision:
     elif name == Kind.PRE_TOOL:
         report.progress(Signal.PROGRESSED)
         # The bridge has passed this call, unless the user has switched to a model round it.
-        verdict = gating.gate_call(
-            hive, agent, Target(report.call, event.cwd, hive.home_folder, agent.cwd)
-        )
+        verdict = gating.gate_call(hive, agent, report.target())
         if isinstance(verdict, Decision):
             return verdict
         if agent.owed_since:

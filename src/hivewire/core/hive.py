@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
-from hivewire.core.agent import Agent, Entry, Gates, Notice, Quota, Spend
+from hivewire.core.agent import Agent, Gates, Quota, Spend, Steer
+from hivewire.core.news import Entry, Notice
 from hivewire.core.rules import RuleSet
 from hivewire.protocol.config import Config
 from hivewire.protocol.errors import HiveError, did_you_mean
@@ -41,7 +42,7 @@ class Hive:
     _rule_sets: dict[str, dict[Action, RuleSet]] = field(default_factory=dict)
 
     @cached_property
-    def steer_ids(self) -> "count[int]":
+    def _steer_ids(self) -> "count[int]":
         queued = (steer.id for agent in self.agents.values() for steer in agent.steers)
         return count(max(queued, default=0) + 1)
 
@@ -69,6 +70,20 @@ class Hive:
 
     def touch(self, agent: Agent) -> None:
         self.changes.agents.add(agent.agent_id)
+
+    def enqueue(
+        self,
+        agent: Agent,
+        words: str,
+        sender: str | None,
+        *,
+        mail: int | None = None,
+        topic: str | None = None,
+    ) -> None:
+        if topic:
+            agent.drop_steers(topic)
+        agent.steers.append(Steer(next(self._steer_ids), words, sender, mail, topic))
+        self.touch(agent)
 
     def changed_agents(self) -> list[Agent]:
         return [self.agents[name] for name in self.changes.agents if name in self.agents]

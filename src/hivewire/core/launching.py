@@ -8,8 +8,9 @@ from typing import Any
 from msgspec import Struct
 
 from hivewire.core import budgets, controls, steering
-from hivewire.core.agent import Agent, Caps, Entry, Gates, Launch, Turn
+from hivewire.core.agent import Agent, Caps, Gates, Launch, Turn
 from hivewire.core.hive import EVERYONE, Hive
+from hivewire.core.news import Entry
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import NAME_RULE, Abilities, Count, Dollars, State, is_agent_name
 from hivewire.protocol.letters import BROADCAST, HUMAN, POSTMASTER

@@ -1,7 +1,8 @@
 """Notice an agent that is at work while its events do not reach us."""
 
-from hivewire.core.agent import Agent, Entry, Notice
+from hivewire.core.agent import Agent
 from hivewire.core.hive import Hive
+from hivewire.core.news import Entry, Notice
 
 HEADLESS_SECONDS = 30  # for a CLI with no terminal, and so no dialog to sit in, to say something
 OWED_SECONDS = 10  # for the link to confirm what another source has shown

@@ -2,7 +2,6 @@
 
 from msgspec import Struct
 
-from hivewire.core import steering
 from hivewire.core.agent import FROM_HIVE, Agent
 from hivewire.core.hive import Hive
 from hivewire.protocol.errors import HiveError, did_you_mean
@@ -81,7 +80,7 @@ def announce(hive: Hive, reader: Agent, message: Message, file: str, wakes: bool
     if message.sender != POSTMASTER:
         heading += f" (to answer: {reader.hivewire} mail send {message.sender} TEXT)"
     sender = None if message.sender == HUMAN else message.sender if wakes else FROM_HIVE
-    steering.enqueue(hive, reader, f"{heading}:\n{body}", sender, message.id)
+    hive.enqueue(reader, f"{heading}:\n{body}", sender, mail=message.id)
 
 
 def unread_ids(agent: Agent) -> list[int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hivewire.core import steering
 from hivewire.core.agent import Agent, StopReason
 from hivewire.core.hive import Hive
+from hivewire.core.rules import Target
 from hivewire.core.states import Signal, move
 from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, State
 
@@ -27,6 +28,9 @@ class Report:
     @property
     def on_main_thread(self) -> bool:
         return not (self.foreign or self.event.subagent)
+
+    def target(self) -> Target:
+        return Target(self.call, self.event.cwd, self.hive.home_folder, self.agent.cwd)
 
     def move(self, signal: Signal, reason: StopReason | None = None) -> None:
         if not self.foreign:

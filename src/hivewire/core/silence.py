@@ -1,10 +1,12 @@
 """What is concluded about an agent when no hook tells: it exited, was interrupted, or settled."""
 
 from hivewire.core import approvals, gating
-from hivewire.core.agent import Agent, Entry, StopReason
+from hivewire.core.agent import Agent, StopReason
 from hivewire.core.hive import Hive
+from hivewire.core.news import Entry
 from hivewire.core.states import Signal, move
-from hivewire.protocol.events import State, TurnEnded
+from hivewire.protocol.events import State
+from hivewire.protocol.findings import TurnEnded
 
 QUIET = 1.0  # seconds without a hook before anything else is believed over the hooks
 SILENT_START = 15.0  # a CLI that does not announce itself is at its prompt by then

@@ -4,8 +4,9 @@ not listed changes nothing."""
 from enum import Enum, auto
 
 from hivewire.core import team
-from hivewire.core.agent import Agent, Notice, StopReason, Turn
+from hivewire.core.agent import Agent, StopReason, Turn
 from hivewire.core.hive import Hive
+from hivewire.core.news import Notice
 from hivewire.protocol.events import State
 from hivewire.protocol.text import duration
 

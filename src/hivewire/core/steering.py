@@ -1,8 +1,9 @@
 """The text that the hive adds to an agent's conversation: steers, its goal and the roster."""
 
 from hivewire.core import team
-from hivewire.core.agent import FROM_HIVE, Agent, Entry, Steer
+from hivewire.core.agent import FROM_HIVE, Agent
 from hivewire.core.hive import Hive
+from hivewire.core.news import Entry
 from hivewire.core.summary import summarise
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import NO_OPINION, Decision
@@ -25,15 +26,10 @@ def check_text(words: str, what: str, most: int) -> str:
     return words.strip()
 
 
-def enqueue(
-    hive: Hive, agent: Agent, words: str, sender: str | None, mail: int | None = None
+def queue_steer(
+    hive: Hive, agent: Agent, words: str, sender: str | None, now: float, topic: str | None = None
 ) -> None:
-    agent.steers.append(Steer(next(hive.steer_ids), words, sender, mail))
-    hive.touch(agent)
-
-
-def queue_steer(hive: Hive, agent: Agent, words: str, sender: str | None, now: float) -> None:
-    enqueue(hive, agent, words, sender)
+    hive.enqueue(agent, words, sender, topic=topic)
     hive.log(Entry(now, agent.agent_id, "steer-queued", summary=summarise(words)))
 
 

@@ -1,6 +1,6 @@
 """What agents are told about each other."""
 
-from hivewire.core.agent import FROM_HIVE, Agent, Steer
+from hivewire.core.agent import FROM_HIVE, Agent
 from hivewire.core.hive import Hive
 from hivewire.protocol import text
 from hivewire.protocol.letters import POSTMASTER
@@ -55,15 +55,7 @@ def tell_gods(hive: Hive, worker: Agent, news: str) -> None:
     background or the god's own: the operator's own sessions are no reason to spend money."""
     if worker.god:
         return
-    about = f"worker {worker.agent_id} "
+    about = f"worker {worker.agent_id}"
     for god in [agent for agent in hive.agents.values() if agent.god and agent.present]:
-        god.steers = [
-            steer
-            for steer in god.steers
-            if not (steer.sender in (FROM_HIVE, POSTMASTER) and steer.text.startswith(about))
-        ]
         wakes = worker.tmux_session or worker.launcher == god.agent_id
-        god.steers.append(
-            Steer(next(hive.steer_ids), about + news, POSTMASTER if wakes else FROM_HIVE)
-        )
-        hive.touch(god)
+        hive.enqueue(god, f"{about} {news}", POSTMASTER if wakes else FROM_HIVE, topic=about)

@@ -1,6 +1,6 @@
 """An agent as the operator sees it."""
 
-from hivewire.core import attention, breaker, budgets, mail
+from hivewire.core import attention, breaker, limits, mail
 from hivewire.core.agent import Agent, Row
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
@@ -39,7 +39,7 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "halted": agent.gates.halted,
         "over_budget": agent.over_budget is not None,
         "breaker": breaker.condition(agent),
-        "usd_cap": budgets.own_usd_cap(hive, agent),
+        "usd_cap": limits.own_usd_cap(hive, agent),
         "link_lost": agent.link_lost and agent.present,
         "goal": agent.goal,
         "god": agent.god,

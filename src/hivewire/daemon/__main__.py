@@ -30,22 +30,16 @@ def main() -> None:
 def _detach(paths: HivePaths) -> int:
     """Returns in a process that is no child of the agent whose hook started it, with a pipe to
     this one, which waits for a word and exits."""
-    if sys.platform == "win32":
-        import subprocess
+    if sys.argv[1:]:
+        told = os.dup(1)
+        os.dup2(2, 1)
+        return told
+    import subprocess
 
-        if sys.argv[1:]:
-            told = os.dup(1)
-            os.dup2(2, 1)
-            return told
-        heard, told = os.pipe()
-        quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | system.DETACHED
-        subprocess.Popen([sys.executable, *sys.orig_argv[1:], "detached"], stdout=told, **quiet)
-    else:
-        heard, told = os.pipe()
-        if not os.fork():
-            os.close(heard)
-            os.dup2(1, 2)  # or the starter's caller would wait for us to close its pipe
-            return told
+    # Not a fork, after which macOS forbids the system libraries that watch files.
+    heard, told = os.pipe()
+    again, quiet = [sys.executable, *sys.orig_argv[1:], "detached"], subprocess.DEVNULL
+    subprocess.Popen(again, stdin=quiet, stdout=told, stderr=quiet, **system.DETACHED)
     os.close(told)
     word = os.read(heard, 4096)
     if not system.WINDOWS:  # where the child's console would keep the pipe open

@@ -8,20 +8,19 @@ import sqlite3
 import time
 from contextlib import suppress
 from datetime import date, timedelta
-from functools import cached_property
 from pathlib import Path
 
 from hivewire.core import approvals, budgets
-from hivewire.core.agent import Entry, Notice
 from hivewire.core.hive import EVERYONE, Changes, Hive
+from hivewire.core.news import Notice
+from hivewire.daemon.price_list import PriceList
 from hivewire.daemon.standing_gates import StandingGates
 from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Sample
 from hivewire.protocol.paths import HivePaths
 from hivewire.store import journal, ledger, rescue, totals
 from hivewire.store.database import read_setting, write_setting
-from hivewire.store.prices import Prices, load_catalogue
+from hivewire.store.prices import Prices
 from hivewire.store.state import StateStore
 from hivewire.store.tokens import Tokens
 
@@ -29,7 +28,7 @@ MAX_UNSTORED_ENTRIES = 50_000
 
 
 class Hub:
-    def __init__(self, paths: HivePaths, database: sqlite3.Connection, gates_lost: bool) -> None:
+    def __init__(self, paths: HivePaths, database: sqlite3.Connection) -> None:
         self.paths, self.database = paths, database
         self.state = StateStore(database)
         self.hive: Hive = self.state.load()
@@ -46,27 +45,13 @@ class Hub:
         self._news = asyncio.Event()
         self._standing_gates = StandingGates(paths)
         self.prices = Prices(self.hive.config)
+        self.price_list = PriceList()
         self._config_stamp: object = None
         self.hive.changes.gates.add(EVERYONE)
-        self._own_up_to_damage(gates_lost)
         approvals.after_restart(self.hive, time.time())
         self.reload_config()
         self.keep_up(time.time())
         self.commit()
-
-    def _own_up_to_damage(self, gates_lost: bool) -> None:
-        if (aside := self.damaged_copy()) and read_setting(self.database, "reported") != aside:
-            words = f"had a damaged database, which is now in {aside}"
-            if gates_lost and self._standing_gates.any_shut():
-                self.hive.gates.paused = True
-                words += ". Its gates were lost, so all agents are paused"
-            logging.error("the hive %s", words)
-            self.hive.log(Entry(time.time(), None, "database-damaged", summary=words))
-            self.hive.notices.append(Notice(None, "config", words))
-            self.database.execute("REPLACE INTO settings VALUES ('reported', ?)", [aside])
-            self.commit()
-        if gates_lost:
-            self._standing_gates.forget_agents()
 
     def damaged_copy(self) -> str | None:
         """Where a damaged database was set aside, until the operator has removed it."""
@@ -119,17 +104,6 @@ class Hub:
         hive.spent_since = {start: totals.spend_since(self.database, start) for start in starts}
         budgets.review_all(hive, now)
 
-    @cached_property
-    def catalogue(self) -> asyncio.Task[None]:
-        """Await this, shielded, before the first look at list prices."""
-        return asyncio.create_task(asyncio.to_thread(load_catalogue))
-
-    async def has_price(self, model: str, host: str | None) -> bool:
-        sample = Sample(time=time.time(), model=model, input=1, upstream=host and f"https://{host}")
-        if self.prices.needs_catalogue(sample):
-            await asyncio.shield(self.catalogue)
-        return self.prices.of(sample) is not None
-
     def commit(self) -> bool:
         """Store all that has changed. After a failure it stays pending, for the next commit."""
         hive = self.hive
@@ -141,16 +115,19 @@ class Hub:
                 journal.append(self.database, hive.changes.entries)
                 self._standing_gates.write(hive)
         except (sqlite3.Error, OSError) as error:
-            if self.store_failure is None:
-                logging.error("cannot store: %s", error)
-            self.store_failure = str(error)
-            self.stop_if_damaged(error)
+            self.note_failure(error)
             del hive.changes.entries[MAX_UNSTORED_ENTRIES:]
             return False
         self.state.committed(hive)
         hive.changes, self.store_failure = Changes(), None
         self._announce()
         return True
+
+    def note_failure(self, error: Exception) -> None:
+        if self.store_failure is None:
+            logging.error("cannot store: %s", error)
+        self.store_failure = str(error)
+        self.stop_if_damaged(error)
 
     def commit_or_raise(self) -> None:
         if not self.commit():

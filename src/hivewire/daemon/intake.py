@@ -7,9 +7,10 @@ from pathlib import Path
 import msgspec
 
 from hivewire import engines
-from hivewire.core import budgets, steering, view
-from hivewire.core.agent import Agent, Entry
+from hivewire.core import budgets, limits, steering, view
+from hivewire.core.agent import Agent
 from hivewire.core.dispatch import decide, decide_beside_bridge
+from hivewire.core.news import Entry
 from hivewire.core.report import Report
 from hivewire.daemon import attribution, holding, ops
 from hivewire.daemon.hub import Hub
@@ -19,7 +20,8 @@ from hivewire.engines.descriptor import Engine
 from hivewire.engines.tools import describe_call
 from hivewire.protocol import frames, processes, text, wording
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Event, Kind, QuotaReading, flat_reply
+from hivewire.protocol.events import Event, Kind, flat_reply
+from hivewire.protocol.findings import QuotaReading
 from hivewire.protocol.frames import Envelope, FrameError, Request
 from hivewire.protocol.project import project_name
 
@@ -70,8 +72,8 @@ async def _answer_event(
     if not foreign:
         attribution.complete(agent, event, engine)
         if event.bridge_pid:
-            await _note_bridge(watcher, agent, event, event.bridge_pid)
-    if engine.transcripts and name in _BEFORE_A_REQUEST and budgets.limits_on(hub.hive, agent, now):
+            await _note_bridge(hub, agent, event, event.bridge_pid)
+    if engine.transcripts and name in _BEFORE_A_REQUEST and limits.limits_on(hub.hive, agent, now):
         await watcher.usage.read_transcripts(agent)  # or the cap would be overshot by their lag
     report = Report(
         hub.hive,
@@ -126,15 +128,15 @@ def _patience(engine: Engine, event: Event) -> float:
     return engine.hold_seconds if answerable or not is_prompt else 0
 
 
-async def _note_bridge(watcher: Watcher, agent: Agent, event: Event, pid: int) -> None:
+async def _note_bridge(hub: Hub, agent: Agent, event: Event, pid: int) -> None:
     agent.link = "bridge"
     if not (agent.bridge and agent.bridge[0] == pid) and (birth := processes.birth(pid)):
         agent.bridge = (pid, birth)
-        watcher.usage.warm_up()
+        hub.price_list.warm_up()  # while the first reply is still being written
     if event.upstream and not agent.launch:
         agent.upstream = event.upstream.partition("://")[2]
     if event.context_window and event.model:  # a bridge knows no window sizes
-        agent.context_size = await watcher.usage.window_of(event.model, event.upstream)
+        agent.context_size = await hub.price_list.window_of(hub.prices, event.model, event.upstream)
 
 
 def _status_line(hub: Hub, agent: Agent) -> str:

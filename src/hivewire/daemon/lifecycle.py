@@ -5,10 +5,11 @@ import gc
 import logging
 import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack, ExitStack, closing
+from contextlib import AsyncExitStack
 from functools import partial
 
 from hivewire.daemon import intake
+from hivewire.daemon.damage import open_hub
 from hivewire.daemon.housekeeping import Housekeeper
 from hivewire.daemon.http import serve_http
 from hivewire.daemon.hub import Hub
@@ -16,14 +17,11 @@ from hivewire.daemon.notices import Notifier
 from hivewire.daemon.outboxes import Outboxes
 from hivewire.daemon.waking import Waker
 from hivewire.daemon.watcher import Watcher
-from hivewire.notify.sending import Outbox
+from hivewire.notify.sending import Courier
 from hivewire.protocol import loops
 from hivewire.protocol.client import Client
-from hivewire.protocol.config import load_config
 from hivewire.protocol.paths import HivePaths
 from hivewire.shim.install import install_shim
-from hivewire.store import rescue
-from hivewire.store.database import open_database
 
 if sys.platform == "win32":
     from hivewire.daemon.pipe_listener import PipeListener as Listener
@@ -38,13 +36,13 @@ def run(paths: HivePaths, on_ready: Callable[[], None]) -> None:
 
 async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
     async with AsyncExitStack() as stack:  # unwinds from the bottom up
-        hub = _open_hub(paths)
+        hub = open_hub(paths)
         stack.callback(hub.database.close)
         stack.callback(hub.commit)
         stack.callback((paths.home / "open.html").unlink, missing_ok=True)
         install_shim(paths)
         watcher = Watcher(hub)
-        notifier = Notifier(hub.hive, await stack.enter_async_context(Outbox().open()))
+        notifier = Notifier(hub.hive, await stack.enter_async_context(Courier().open()))
         hub.url = await stack.enter_async_context(serve_http(hub, watcher))
         listener = Listener(paths, partial(intake.answer, hub, watcher))
         await stack.enter_async_context(listener.serving())
@@ -57,22 +55,6 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         chores += [notifier.send_what_is_due, (keeper := Housekeeper(hub)).tidy, keeper.flush]
         gc.freeze()  # or each full collection would walk all the imported code, while hooks wait
         await _tick(hub, watcher, chores)
-
-
-def _open_hub(paths: HivePaths) -> Hub:
-    load_config(paths.config)  # a mistake in it must not cut a rescue short
-    if not rescue.suspicion(paths.database).exists():
-        try:
-            with ExitStack() as on_failure:
-                database = on_failure.enter_context(closing(open_database(paths.database)))
-                hub = Hub(paths, database, gates_lost=False)
-                on_failure.pop_all()
-                return hub
-        except Exception as error:
-            if not rescue.is_damage(error):
-                raise
-    gates_lost = rescue.rescue(paths.database)
-    return Hub(paths, open_database(paths.database), gates_lost)
 
 
 async def _tick(hub: Hub, watcher: Watcher, chores: list[Callable[[], None]]) -> None:

@@ -3,8 +3,8 @@
 import time
 from urllib.parse import quote
 
-from hivewire.core.agent import Notice
 from hivewire.core.hive import Hive
+from hivewire.core.news import Notice
 from hivewire.notify import sending
 from hivewire.protocol.text import printable
 
@@ -12,8 +12,8 @@ SETTLE_SECONDS = 0.9  # a prompt that is gone by then was never the operator's t
 
 
 class Notifier:
-    def __init__(self, hive: Hive, outbox: sending.Outbox) -> None:
-        self._hive, self._outbox = hive, outbox
+    def __init__(self, hive: Hive, courier: sending.Courier) -> None:
+        self._hive, self._courier = hive, courier
         self._settling: list[tuple[float, Notice]] = []
 
     def send_what_is_due(self) -> None:
@@ -24,7 +24,7 @@ class Notifier:
         self._settling = [(when, notice) for when, notice in self._settling if when > now]
         for notice in filter(self._still_holds, due):
             for channel in sending.channels(hive.config.notify):
-                self._outbox.post(channel, self._message(notice))
+                self._courier.post(channel, self._message(notice))
 
     def _still_holds(self, notice: Notice) -> bool:
         agent = self._hive.agents.get(notice.agent_id or "")

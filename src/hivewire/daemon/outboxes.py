@@ -18,6 +18,7 @@ from hivewire.protocol import letters
 from hivewire.protocol.errors import HiveError
 
 HALF_WRITTEN_SECONDS = 10  # since the last write
+SWEEP_SECONDS = 15  # the system may drop events
 BATCH = 20  # letters, after which hooks get their turn
 _CHANGES = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent]
 
@@ -26,6 +27,8 @@ class Outboxes(events.FileSystemEventHandler):
     def __init__(self, hub: Hub) -> None:
         self._hub, self._loop = hub, asyncio.get_running_loop()
         self._due = set(hub.hive.agents)
+        self._unfinished: set[str] = set()
+        self._between_sweeps, self._swept = SWEEP_SECONDS, time.monotonic()
         self._stirred = asyncio.Event()
 
     @contextmanager
@@ -38,6 +41,7 @@ class Outboxes(events.FileSystemEventHandler):
             observer.start()
         except OSError as error:  # the user's inotify watches are used up
             logging.warning("outboxes are only swept, once a second: %s", error)
+            self._between_sweeps = 0
         try:
             yield
         finally:
@@ -53,17 +57,22 @@ class Outboxes(events.FileSystemEventHandler):
 
     def sweep(self) -> None:
         """For what makes no event: a half-written file whose time is up, or a full disk's end."""
-        self._stir(*(agent.agent_id for agent in self._hub.hive.present()))
+        if time.monotonic() - self._swept >= self._between_sweeps:
+            self._unfinished.update(agent.agent_id for agent in self._hub.hive.present())
+            self._swept = time.monotonic()
+        while self._unfinished:
+            self._stir(self._unfinished.pop())
 
-    def _stir(self, *names: str) -> None:
-        self._due.update(names)
+    def _stir(self, owner: str) -> None:
+        self._due.add(owner)
         self._stirred.set()
 
     async def _collect_for_ever(self) -> None:
         while True:
             while self._due:
                 try:
-                    await collect(self._hub, self._due.pop())
+                    if await collect(self._hub, owner := self._due.pop()):
+                        self._unfinished.add(owner)
                 except Exception:
                     logging.exception("collecting mail failed")
                 await asyncio.sleep(0)
@@ -71,16 +80,18 @@ class Outboxes(events.FileSystemEventHandler):
             await self._stirred.wait()
 
 
-async def collect(hub: Hub, owner: str) -> None:
-    """Oldest first. What cannot be dealt with now stays for the next time."""
+async def collect(hub: Hub, owner: str) -> bool:
+    """Oldest first. Returns whether any must stay for the next time."""
     if owner not in hub.hive.agents or owner.lower() in (letters.HUMAN, letters.POSTMASTER):
-        return
+        return False
     with suppress(OSError, post.NotStored), open_outbox(hub.paths.outbox(owner)) as outbox:
-        for number, name in enumerate(outbox.waiting(), start=1):
+        for number, name in enumerate(waiting := outbox.waiting(), start=1):
             with suppress(FileNotFoundError):
                 _take(hub, owner, outbox, name)
             if number % BATCH == 0:
                 await asyncio.sleep(0)
+        return bool(waiting and outbox.waiting())
+    return hub.store_failure is not None
 
 
 def _take(hub: Hub, owner: str, outbox: Outbox, name: str) -> None:

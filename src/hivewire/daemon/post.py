@@ -13,8 +13,8 @@ from pathlib import Path
 import msgspec
 
 from hivewire.core import mail
-from hivewire.core.agent import Entry, Notice
 from hivewire.core.mail import Message
+from hivewire.core.news import Entry, Notice
 from hivewire.core.summary import summarise
 from hivewire.daemon.hub import Hub
 from hivewire.protocol.errors import HiveError

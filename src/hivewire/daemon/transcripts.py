@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeVar
 from msgspec.structs import replace
 
 from hivewire.engines.descriptor import Transcripts
-from hivewire.protocol.events import Finding, QuotaReading, Sample, TurnEnded
+from hivewire.protocol.findings import Finding, QuotaReading, Sample, TurnEnded
 
 MAX_FINDINGS = 200  # at a time, so that storing them holds up no hook
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,23 +13,24 @@ import msgspec
 
 from hivewire import engines
 from hivewire.core import budgets, links, quotas, silence
-from hivewire.core.agent import Agent, Entry
+from hivewire.core.agent import Agent
+from hivewire.core.news import Entry
 from hivewire.daemon import transcripts
 from hivewire.daemon.hub import Hub
 from hivewire.protocol import frames, offline, text
-from hivewire.protocol.events import (
+from hivewire.protocol.events import Event, Kind
+from hivewire.protocol.findings import (
     Answered,
-    Event,
     Finding,
     Gauge,
-    Kind,
     OnSubscription,
     QuotaReading,
     Sample,
     TurnEnded,
 )
-from hivewire.store import ledger, prices
+from hivewire.store import ledger
 
+MAX_UNSTORED = 50_000
 _SAMPLE_FIELDS = set(Sample.__struct_fields__) & set(Event.__struct_fields__)
 
 
@@ -36,6 +38,7 @@ class Usage:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._reading = asyncio.Lock()
+        self._unstored: deque[tuple[str, Sample]] = deque(maxlen=MAX_UNSTORED)
 
     async def record(
         self, agent: Agent, findings: list[Finding], also: Callable[[], None] = lambda: None
@@ -43,10 +46,10 @@ class Usage:
         """Store all of the findings or none, with `also` in the same transaction."""
         hub = self._hub
         if any(isinstance(each, Sample) and hub.prices.needs_catalogue(each) for each in findings):
-            await asyncio.shield(self._hub.catalogue)
+            await hub.price_list.load()
         gauged = next((f for f in findings if isinstance(f, Sample) and f.moves_gauge), None)
         if gauged and gauged.model and not (agent.context_size or gauged.context_size):
-            gauged.context_size = await self.window_of(gauged.model, None)
+            gauged.context_size = await hub.price_list.window_of(hub.prices, gauged.model, None)
         hive, spent = hub.hive, dict(hub.hive.spent_since)
         spend, entries = agent.spend, len(hive.changes.entries)
         shared = budgets.hive_wide_levels(hive)
@@ -60,9 +63,8 @@ class Usage:
             if hub.commit():
                 return True
         except sqlite3.Error as error:
-            logging.error("cannot store usage: %s", error)
             hub.database.rollback()
-            hub.stop_if_damaged(error)
+            hub.note_failure(error)
         agent.spend, hive.spent_since = spend, spent  # its sender will offer it again
         del hub.hive.changes.entries[entries:]
         return False
@@ -99,20 +101,13 @@ class Usage:
                     summary = _describe(finding, added.usd)
                     hive.log(Entry(finding.time, agent.agent_id, Kind.COST, summary=summary))
 
-    async def window_of(self, model: str, upstream: str | None) -> int | None:
-        if configured := self._hub.prices.configured_window(model):
-            return configured
-        await asyncio.shield(self._hub.catalogue)
-        return prices.listed_window(model, upstream)
-
-    def warm_up(self) -> None:
-        """Load the price list while the first reply is still being written."""
-        _ = self._hub.catalogue
-
     async def catch_up(self) -> None:
-        """Let samples that wait for the price list in, and take those that bridges have left."""
-        if "catalogue" in vars(self._hub) and not self._hub.catalogue.done():
-            await asyncio.shield(self._hub.catalogue)
+        """Take in the samples that waited: for the price list, for room, or for a daemon."""
+        await self._hub.price_list.settle()
+        while self._unstored:
+            name, sample = self._unstored.popleft()
+            if not await self._record_or_keep(self._hub.hive.join(name, time.time()), sample):
+                return
         for path in sorted(Path(offline.spool_path(str(self._hub.paths.home))).glob("*.json")):
             try:
                 event = frames.parse(path.read_bytes())
@@ -139,7 +134,13 @@ class Usage:
         known = {name: value for name, value in fields.items() if value is not None}
         sample = msgspec.convert({"time": time.time()} | known, Sample)
         sample.moves_gauge &= on_main_thread
-        return await self.record(agent, [sample])
+        return await self._record_or_keep(agent, sample)
+
+    async def _record_or_keep(self, agent: Agent, sample: Sample) -> bool:
+        """On a full disk its sender cannot keep it either. Its id makes a second copy harmless."""
+        if not (stored := await self.record(agent, [sample])) and sample.sample_id:
+            self._unstored.append((agent.agent_id, sample))
+        return stored
 
     async def read_transcripts(self, agent: Agent) -> None:
         source, state = engines.of(agent.engine).transcripts, self._hub.state

@@ -13,7 +13,8 @@ import psutil
 from hivewire import engines
 from hivewire.background.tmux import Tmux
 from hivewire.core import gating
-from hivewire.core.agent import Agent, Entry, Launch, Notice, Steer
+from hivewire.core.agent import Agent, Launch, Steer
+from hivewire.core.news import Entry, Notice
 from hivewire.daemon.hub import Hub
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import WAKE_LINE

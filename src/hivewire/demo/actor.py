@@ -18,13 +18,12 @@ from hivewire import engines
 from hivewire.demo.cast import CAST, Role
 from hivewire.protocol.client import Client
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.jsonio import Json
 from hivewire.protocol.paths import HivePaths
 from hivewire.shim.install import hook_command
 
 TOOL_SECONDS = 1.3
 URL_VARIABLE = "DEMO_MODEL_URL"
-
-Json = dict[str, Any]
 
 
 class Stopped(Exception):

@@ -16,8 +16,9 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from hivewire.demo.providers import MIDWAY, PROVIDERS, Json, Provider, user_texts
+from hivewire.demo.providers import MIDWAY, PROVIDERS, Provider, user_texts
 from hivewire.demo.script import Reply, Step, Tokens
+from hivewire.protocol.jsonio import Json
 
 
 @dataclass

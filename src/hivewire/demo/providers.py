@@ -7,8 +7,8 @@ from itertools import count
 from typing import Any
 
 from hivewire.demo.script import Reply, Tokens
+from hivewire.protocol.jsonio import Json
 
-Json = dict[str, Any]
 MIDWAY: Json = {}  # marks the place between a reply's text and its calls
 
 

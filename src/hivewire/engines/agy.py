@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, Site, own_session
+from hivewire.engines import payloads
+from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, own_session
+from hivewire.engines.site import Site
 from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.frames import to_event
+from hivewire.protocol.jsonio import dig, table
 
 _ENDINGS = {"ERROR": "error", "USER_CANCELED": "interrupted"}
 
@@ -26,7 +28,7 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         return _status(payload)
     if name == "PreInvocation":
         name = Kind.BATCH_DONE if payload.get("invocationNum") else Kind.PROMPT
-    tool = files.dig(payload, "toolCall", "name")
+    tool = dig(payload, "toolCall", "name")
     return to_event(
         {
             "hook_event_name": name,
@@ -34,7 +36,7 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
             "cwd": payload.get("cwd"),
             "model": payload.get("modelName"),
             "tool_name": tool,
-            "tool_input": files.dig(payload, "toolCall", "args"),
+            "tool_input": dig(payload, "toolCall", "args"),
             "opens_dialog": tool == "ask_question",
             "stop_reason": _ENDINGS.get(str(payload.get("terminationReason"))),
             "background": ["work"] if payload.get("fullyIdle") is False else [],
@@ -44,8 +46,8 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
 
 def _status(payload: dict[str, Any]) -> Event:
     """The same snapshot comes again and again, so its counts are its id."""
-    window = payloads.table(payload.get("context_window"))
-    usage = payloads.table(window.get("current_usage"))
+    window = table(payload.get("context_window"))
+    usage = table(window.get("current_usage"))
     keys = (
         "input_tokens",
         "output_tokens",
@@ -62,7 +64,7 @@ def _status(payload: dict[str, Any]) -> Event:
             "context_window": {
                 key: window.get(key) for key in ("total_input_tokens", "context_window_size")
             },
-            "model": files.dig(payload, "model", "id"),
+            "model": dig(payload, "model", "id"),
             "sample_id": str(request),
             "estimated": True,  # a request between two snapshots would be missed
             **counts,

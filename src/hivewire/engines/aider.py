@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files
-from hivewire.engines.descriptor import Attachment, Bridge, Engine, Release, Route, Site
+from hivewire.engines.descriptor import Attachment, Bridge, Engine, Release, Route
+from hivewire.engines.site import Site
 from hivewire.protocol.bridging import Api, Sign, Traits
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.jsonio import dig
 from hivewire.protocol.project import checkout_root
 
 # By litellm's name for the provider: its API, its variables (strongest first) and its default.
@@ -79,7 +81,7 @@ def locate(site: Site) -> Route:
     api, variables, default = _PROVIDERS[provider]
     for path in options.search(".aider.model.settings.yml", "model-settings-file"):
         for entry in files.read_yaml(path) or []:
-            pinned = any(files.dig(entry, "extra_params", key) for key in ("api_base", "base_url"))
+            pinned = any(dig(entry, "extra_params", key) for key in ("api_base", "base_url"))
             if pinned and (model is None or entry.get("name") in (model, "aider/extra_params")):
                 raise HiveError(
                     f"api_base in {path} beats any setting of ours, so aider would go round the "

@@ -8,29 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import (
-    BLIND,
-    Attachment,
-    Engine,
-    Release,
-    Site,
-    Transcripts,
-    Wiring,
-)
+from hivewire.engines.descriptor import Attachment, Engine, Release, Transcripts, Wiring
 from hivewire.engines.screens import Prompt
+from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import (
-    Decision,
-    Event,
-    Finding,
-    Gauge,
-    Kind,
-    QuotaReading,
-    QuotaWindow,
-    RateLimits,
-    TurnEnded,
-)
+from hivewire.protocol.events import Decision, Event, Kind, QuotaWindow, RateLimits
+from hivewire.protocol.findings import Finding, Gauge, QuotaReading, TurnEnded
+from hivewire.protocol.jsonio import dig
 from hivewire.protocol.project import checkout_root
 
 _TIMEOUTS = {
@@ -42,7 +27,7 @@ _TIMEOUTS = {
 
 
 def _home(site: Site) -> Path:
-    return site.cwd / (site.env.get("CODEX_HOME") or site.home / ".codex")
+    return site.folder("CODEX_HOME", ".codex")
 
 
 def _toml(text: str) -> dict[str, Any]:
@@ -60,7 +45,7 @@ def _layers(site: Site) -> list[dict[str, Any]]:
     """Its settings for this launch, weakest first."""
     own, root = _config(site), checkout_root(site.cwd) or site.cwd
     paths = [_home(site) / f"{name}.config.toml" for name in site.values("-p", "--profile")]
-    if files.dig(own, "projects", str(root), "trust_level") == "trusted":
+    if dig(own, "projects", str(root), "trust_level") == "trusted":
         paths += [folder / ".codex/config.toml" for folder in (root, site.cwd)]
     return [own, *map(_toml, [*map(files.read_text, paths), *site.values("-c", "--config")])]
 
@@ -70,7 +55,7 @@ def _check(site: Site) -> None:
     overrides = [value.replace(" ", "") for value in site.values("-c", "--config")]
     if any(re.match(r"hooks[.=]", value) for value in overrides):
         raise HiveError(f"-c hooks… would replace our hooks, {BLIND}. Put yours in hooks.json.")
-    features = files.dig(_config(site), "features") or {}
+    features = dig(_config(site), "features") or {}
     off = False in (features.get("hooks"), features.get("codex_hooks"))
     off &= "hooks" not in site.values("--enable")
     if off or "hooks" in site.values("--disable") or "features.hooks=false" in overrides:
@@ -142,7 +127,7 @@ def _read_line(line: bytes) -> list[Finding]:
             )
             return [sample]
         case "token_count":
-            size = files.dig(body, "info", "model_context_window")
+            size = dig(body, "info", "model_context_window")
             return [Gauge(time, size=size and int(size)), *_quota(time, body.get("rate_limits"))]
         case "turn_aborted":
             return [TurnEnded(time, "interrupted")]
@@ -154,8 +139,8 @@ def _read_line(line: bytes) -> list[Finding]:
 def _quota(time: float, limits: Any) -> list[Finding]:
     """Either window can be the primary one. Limits under another id are for single models."""
     windows = {}
-    if files.dig(limits, "limit_id") in (None, "codex"):
-        for window in filter(None, (files.dig(limits, key) for key in ("primary", "secondary"))):
+    if dig(limits, "limit_id") in (None, "codex"):
+        for window in filter(None, (dig(limits, key) for key in ("primary", "secondary"))):
             name = {5: "five_hour", 168: "seven_day"}.get(
                 round((window.get("window_minutes") or 0) / 60)
             )

@@ -5,19 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import (
-    BLIND,
-    Attachment,
-    Engine,
-    Release,
-    Site,
-    Transcripts,
-    Wiring,
-)
+from hivewire.engines.descriptor import Attachment, Engine, Release, Transcripts, Wiring
 from hivewire.engines.screens import Prompt
+from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Answered, Decision, Event, Finding, Kind, TurnEnded
+from hivewire.protocol.events import Decision, Event, Kind
+from hivewire.protocol.findings import Answered, Finding, TurnEnded
+from hivewire.protocol.jsonio import dig
 
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Notification"),
@@ -26,7 +21,7 @@ _EVENTS = (
 
 
 def _home(site: Site) -> Path:
-    return site.cwd / (site.env.get("COPILOT_HOME") or site.home / ".copilot")
+    return site.folder("COPILOT_HOME", ".copilot")
 
 
 def _check(site: Site) -> None:
@@ -54,7 +49,7 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     session_id = (
         payload.get("parent_agent_id") or payload.get("session_id") or payload.get("sessionId")
     )
-    result = files.dig(payload, "tool_result", "text_result_for_llm") or payload.get("error")
+    result = dig(payload, "tool_result", "text_result_for_llm") or payload.get("error")
     tool_input = payload.get("tool_input")
     more = {
         "session_id": session_id,

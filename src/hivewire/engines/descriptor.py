@@ -1,19 +1,18 @@
 """What hivewire needs to know about a CLI. The defaults describe one that speaks flat frames."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from hivewire.engines.payloads import flat_text
 from hivewire.engines.screens import PLAIN_PROMPT, Prompt
+from hivewire.engines.site import Site
 from hivewire.protocol.bridging import Api, Traits
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Abilities, Decision, Event, Finding, Kind, State
+from hivewire.protocol.events import Abilities, Decision, Event, Kind, State
+from hivewire.protocol.findings import Finding
 from hivewire.protocol.frames import to_event
-
-BLIND = "so hivewire could neither see nor stop this agent"
 
 
 @dataclass(frozen=True)
@@ -23,41 +22,6 @@ class Release:
     registry: Literal["npm", "pypi"]
     package: str
     version: str
-
-
-@dataclass(frozen=True)
-class Site:
-    """How the user asked for the CLI to be run."""
-
-    args: list[str]
-    env: Mapping[str, str]
-    cwd: Path
-
-    @property
-    def home(self) -> Path:
-        return Path(self.env.get("HOME") or Path.home())
-
-    @property
-    def options(self) -> list[str]:
-        return self.args[: self.args.index("--")] if "--" in self.args else self.args
-
-    def has_flag(self, *flags: str) -> bool:
-        return any(arg.partition("=")[0] in flags for arg in self.options)
-
-    def values(self, *flags: str) -> list[str]:
-        options, found = self.options, []
-        for arg, following in zip(options, [*options[1:], ""], strict=False):
-            name, equals, value = arg.partition("=")
-            if name in flags:
-                found.append(value if equals else following)
-        return found
-
-    def value(self, *flags: str) -> str | None:
-        return next(reversed(self.values(*flags)), None)
-
-    def refuse(self, because: str, *flags: str) -> None:
-        for flag in filter(self.has_flag, flags):
-            raise HiveError(f"{flag} {because}, {BLIND}. Leave it out.")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.jsonio import dig
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -51,12 +52,6 @@ def read_dotenv(path: Path, *, interpolate: bool) -> dict[str, str]:
 
     values = dotenv_values(stream=StringIO(read_text(path)), interpolate=interpolate)
     return {name: value for name, value in values.items() if value is not None}
-
-
-def dig(tree: Any, *keys: str) -> Any:
-    for key in keys:
-        tree = tree.get(key) if isinstance(tree, dict) else None
-    return tree
 
 
 def last_set(layers: Iterable[Any], *keys: str) -> Any:

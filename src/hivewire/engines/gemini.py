@@ -8,19 +8,20 @@ from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import (
-    BLIND,
     Attachment,
     Engine,
     GlobalHook,
     Release,
-    Site,
     Situation,
     Transcripts,
 )
 from hivewire.engines.screens import Prompt
+from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Decision, Event, Finding, Kind, TurnEnded
+from hivewire.protocol.events import Decision, Event, Kind
+from hivewire.protocol.findings import Finding, TurnEnded
+from hivewire.protocol.jsonio import dig, table
 
 _KINDS = {
     "SessionStart": Kind.SESSION_START,
@@ -50,11 +51,14 @@ def _global_hooks(site: Site, hook: Callable[[str], str]) -> list[GlobalHook]:
 
 
 def _check(site: Site) -> None:
-    folders = (_home(site), site.cwd / ".gemini", Path("/etc/gemini-cli"))
+    system = site.system_folder(
+        linux="/etc/gemini-cli",
+        macos="/Library/Application Support/GeminiCli",
+        windows="C:/ProgramData/gemini-cli",
+    )
+    folders = (_home(site), site.cwd / ".gemini", system)
     layers = [files.read_json(folder / "settings.json") for folder in folders]
-    sandbox = site.env.get("GEMINI_SANDBOX") or files.last_set(layers, "tools", "sandbox")
-    if site.has_flag("-s", "--sandbox") or str(sandbox).lower() not in ("none", "false", "0"):
-        raise HiveError(f"its sandbox cuts hooks off from the hive, {BLIND}. Turn it off.")
+    site.refuse_sandbox("GEMINI_SANDBOX", files.last_set(layers, "tools", "sandbox"))
     for keys in (("hooksConfig", "enabled"), ("admin", "extensions", "enabled")):
         if files.last_set(layers, *keys) is False:
             raise HiveError(f"{'.'.join(keys)} is false in its settings, {BLIND}. Remove that.")
@@ -63,7 +67,7 @@ def _check(site: Site) -> None:
     if site.has_flag("-e", "--extensions") and "hivewire" not in " ".join(site.options):
         raise HiveError(f"--extensions leaves ours out, {BLIND}. Add: -e hivewire")
     enablement = files.read_json(_home(site) / "extensions/extension-enablement.json")
-    rules = files.dig(enablement, "hivewire", "overrides") or []
+    rules = dig(enablement, "hivewire", "overrides") or []
     here = [rule for rule in rules if fnmatchcase(f"{site.cwd}/", rule.lstrip("!"))]
     if here and here[-1].startswith("!"):
         raise HiveError(
@@ -72,7 +76,7 @@ def _check(site: Site) -> None:
 
 
 def _translate(name: str, payload: dict[str, Any]) -> Event:
-    result = payloads.table(payload.get("tool_response"))
+    result = table(payload.get("tool_response"))
     kind = Kind.TOOL_FAILED if result.get("error") else _KINDS.get(name, name)
     asks = payload.get("notification_type") == "ToolPermission"
     more = {"notification_type": "permission_prompt"} if asks else {}

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, Site, Transcripts, Wiring
+from hivewire.engines import payloads
+from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, Transcripts, Wiring
+from hivewire.engines.site import Site
 from hivewire.protocol import jsonio
-from hivewire.protocol.events import Decision, Event, Finding, Gauge, Kind
+from hivewire.protocol.events import Decision, Event, Kind
+from hivewire.protocol.findings import Finding, Gauge
 from hivewire.protocol.frames import to_event
+from hivewire.protocol.jsonio import dig, table
 from hivewire.protocol.shrink import CUT_MARK
 
 _EVENTS = (
@@ -21,7 +24,7 @@ _EVENTS = (
 
 
 def _home(site: Site) -> Path:
-    return site.cwd / (site.env.get("GROK_HOME") or site.home / ".grok")
+    return site.folder("GROK_HOME", ".grok")
 
 
 def _global_hooks(site: Site, hook: Callable[[str], str]) -> list[GlobalHook]:
@@ -38,7 +41,7 @@ def _attach(site: Site, wiring: Wiring) -> Attachment:
 def _translate(name: str, payload: dict[str, Any]) -> Event:
     tool_input = payload.get("toolInput")
     if payload.get("toolInputTruncated") or isinstance(tool_input, str):
-        tool_input = payloads.table(tool_input) | {CUT_MARK: CUT_MARK}
+        tool_input = table(tool_input) | {CUT_MARK: CUT_MARK}
     fields = {
         "hook_event_name": name,
         "session_id": payload.get("sessionId"),
@@ -70,7 +73,7 @@ def _reply(name: str, decision: Decision) -> str:
 
 def _read_line(line: bytes) -> list[Finding]:
     row = jsonio.loads(line) if b"turn_completed" in line else {}
-    update = files.dig(row, "params", "update") or {}
+    update = dig(row, "params", "update") or {}
     if update.get("sessionUpdate") != "turn_completed":
         return []
     usage, stamp = update["usage"], row.get("timestamp") or time.time()
@@ -86,7 +89,7 @@ def _read_line(line: bytes) -> list[Finding]:
         cache_read=usage.get("cachedReadTokens"),
         usd=(usage.get("costUsdTicks") or 0) / 1e10,
     )
-    context = files.dig(row, "params", "_meta", "totalTokens")
+    context = dig(row, "params", "_meta", "totalTokens")
     return [sample, Gauge(stamp, used=context and int(context))]
 
 

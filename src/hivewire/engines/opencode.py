@@ -4,19 +4,13 @@ import json
 from typing import Any
 
 from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import (
-    BLIND,
-    Attachment,
-    Engine,
-    Release,
-    Site,
-    Wiring,
-    own_session,
-)
+from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring, own_session
 from hivewire.engines.screens import Prompt
+from hivewire.engines.site import BLIND, Site
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
+from hivewire.protocol.jsonio import dig
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _KINDS = {
@@ -59,15 +53,15 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     if name == "question.asked":
         fields["tool_name"] = "question"
     if error := payload.get("error"):
-        aborted = files.dig(error, "name") in ("MessageAbortedError", "rejected")
+        aborted = dig(error, "name") in ("MessageAbortedError", "rejected")
         fields["stop_reason"] = "interrupted" if aborted else "error"
     if tokens := payload.get("tokens"):
         fields |= {
             "sample_id": payload.get("id"),
             "input": tokens.get("input"),
             "output": tokens.get("output", 0) + tokens.get("reasoning", 0),
-            "cache_read": files.dig(tokens, "cache", "read"),
-            "cache_creation": files.dig(tokens, "cache", "write"),
+            "cache_read": dig(tokens, "cache", "read"),
+            "cache_creation": dig(tokens, "cache", "write"),
             "usd": payload.get("cost"),
             "context_window": {"context_window_size": payload.get("window") or None},
             "moves_gauge": True,

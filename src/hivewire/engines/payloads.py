@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from hivewire.protocol.events import Decision, Event, Kind, Sample, flat_reply
+from hivewire.protocol.events import Decision, Event, Kind, flat_reply
+from hivewire.protocol.findings import Sample
 from hivewire.protocol.frames import to_event
-
-Payload = dict[str, Any]
+from hivewire.protocol.jsonio import Json, table
 
 _COMMON_FIELDS = (
     *("session_id", "cwd", "transcript_path", "model", "tool_name", "tool_input", "tool_response"),
@@ -18,14 +18,14 @@ _COMMON_FIELDS = (
 )
 
 
-def common_event(name: str, payload: Payload, /, **more: Any) -> Event:
+def common_event(name: str, payload: Json, /, **more: Any) -> Event:
     """From a payload in Claude Code's manner, where `agent_id` names a subagent."""
     fields = {key: payload[key] for key in _COMMON_FIELDS if key in payload}
     fields.setdefault("tool_response", payload.get("error"))
     return to_event(fields | {"hook_event_name": name, "subagent": payload.get("agent_id")} | more)
 
 
-def running_subagents(payload: Payload) -> list[Any]:
+def running_subagents(payload: Json) -> list[Any]:
     tasks = map(table, payload.get("background_tasks") or ())
     return [
         t.get("id") for t in tasks if t.get("type") == "subagent" and t.get("status") == "running"
@@ -34,14 +34,14 @@ def running_subagents(payload: Payload) -> list[Any]:
 
 def hook_table(
     events: Iterable[str], hook: Callable[[str], str], timeout: Callable[[str], int]
-) -> Payload:
+) -> Json:
     return {
         event: [{"hooks": [{"type": "command", "command": hook(event), "timeout": timeout(event)}]}]
         for event in events
     }
 
 
-def as_text(reply: Payload) -> str:
+def as_text(reply: Json) -> str:
     return json.dumps(reply) if reply else ""
 
 
@@ -74,7 +74,3 @@ def uncached(total: int | None, *cached: int | None) -> int:
 
 def seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
-
-
-def table(value: Any) -> Payload:
-    return value if isinstance(value, dict) else {}

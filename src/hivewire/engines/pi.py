@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import Attachment, Engine, Release, Site, Wiring
+from hivewire.engines import payloads
+from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring
 from hivewire.engines.screens import Prompt
+from hivewire.engines.site import Site
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
+from hivewire.protocol.jsonio import dig
 
 _KINDS = {
     "session_start": Kind.SESSION_START,
@@ -42,7 +44,7 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
             "output": usage.get("output"),
             "cache_read": usage.get("cacheRead"),
             "cache_creation": usage.get("cacheWrite"),
-            "usd": files.dig(usage, "cost", "total"),
+            "usd": dig(usage, "cost", "total"),
             "moves_gauge": True,
         }
     return to_event(fields)

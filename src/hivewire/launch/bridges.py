@@ -14,7 +14,8 @@ from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
 
-from hivewire.engines.descriptor import Attachment, Bridge, Engine, Route, Site
+from hivewire.engines.descriptor import Attachment, Bridge, Engine, Route
+from hivewire.engines.site import Site
 from hivewire.protocol import processes, system
 from hivewire.protocol.bridging import SDK_DEFAULTS, SETTINGS_VARIABLE, Api, Launched, Traits
 from hivewire.protocol.client import daemon_recipe

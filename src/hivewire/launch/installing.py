@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from hivewire.engines import global_hooks
-from hivewire.engines.descriptor import Engine, GlobalHook, Site
+from hivewire.engines.descriptor import Engine, GlobalHook
+from hivewire.engines.site import Site
 from hivewire.protocol.paths import HivePaths
 from hivewire.protocol.system import WINDOWS
 from hivewire.shim.install import hook_command

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,45 +16,19 @@ from uuid import uuid4
 import msgspec
 
 from hivewire import engines
-from hivewire.engines.descriptor import Attachment, Bridge, Engine, Site, Wiring
+from hivewire.engines.descriptor import Attachment, Bridge, Engine, Wiring
+from hivewire.engines.site import Site
 from hivewire.launch import bridges, environment, installing
 from hivewire.launch.command import with_attachment
+from hivewire.launch.options import FOR_THE_HIVE, Options
 from hivewire.protocol import system
-from hivewire.protocol.bridging import Api
 from hivewire.protocol.client import Client
 from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import write_private
 from hivewire.shim.install import hook_command, waiter_command
 
-_FOR_THE_HIVE = ("resume", "goal", "god", "deny", "usd", "tokens", "tmux_session")
-_PLAIN_URL = re.compile(r"https?://[\w.:\[\]-]+(/(api|openai|anthropic|beta|v\d\w{0,6}))*/?")
 _CMD_SYNTAX = r'[&|<>^%"\r\n]'
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    command: list[str]
-    name: str | None = None
-    engine: str | None = None
-    resume: bool = False
-    goal: str | None = None
-    god: bool = False
-    auto: bool = False
-    deny: list[str] = field(default_factory=list)
-    usd: float | None = None
-    tokens: int | None = None
-    bridge: Api | None = None
-    base_url_env: str | None = None
-    upstream: str | None = None
-    tmux_session: str | None = None
-
-    def lasting(self) -> dict[str, Any]:
-        """What may be stored for `restore`. An upstream with room for a key is left empty."""
-        kept = {key: getattr(self, key) for key in ("auto", "bridge", "base_url_env", "upstream")}
-        if self.upstream and not _PLAIN_URL.fullmatch(self.upstream):
-            kept["upstream"] = ""
-        return kept
 
 
 @dataclass(frozen=True)
@@ -200,7 +174,7 @@ class Plan:
             "program": self.program if os.sep in self.command[0] else self.command[0],
             "can": msgspec.to_builtins(self.engine.abilities(self._bridge is not None)),
             "upstream": upstream.netloc.rpartition("@")[2] or None,
-            **{key: getattr(options, key) for key in _FOR_THE_HIVE},
+            **{key: getattr(options, key) for key in FOR_THE_HIVE},
             "options": options.lasting(),
             "had_arguments": len(self.command) > 1,
             "hivewire": _own_command(self.site),

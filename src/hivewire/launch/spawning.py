@@ -15,7 +15,8 @@ from typing import Any
 
 from hivewire.background import worktrees
 from hivewire.background.tmux import Tmux
-from hivewire.launch.prepare import Options, Plan
+from hivewire.launch.options import Options
+from hivewire.launch.prepare import Plan
 from hivewire.protocol.client import Client
 from hivewire.protocol.errors import HiveError
 

@@ -66,14 +66,14 @@ async def _run(argv: list[str], env: dict[str, str], stdin: bytes) -> str | None
     return (last_line or "it failed") if child.returncode else None
 
 
-class Outbox:
+class Courier:
     def __init__(self) -> None:
         self._queues: dict[str, deque[Message]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._last_failure: dict[str, str | None] = {}
 
     @asynccontextmanager
-    async def open(self) -> AsyncIterator["Outbox"]:
+    async def open(self) -> AsyncIterator["Courier"]:
         try:
             yield self
         finally:

@@ -1,5 +1,6 @@
 """What `run` tells a bridge beyond the public variables, and the APIs that a bridge speaks."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ Api = Literal["openai", "anthropic", "gemini"]
 Role = Literal["main", "subagent", "side"]
 SIDE: Role = "side"
 
+# As a Host header, with any port, since an SSH tunnel may use another.
+LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 SETTINGS_VARIABLE = "HIVE_PROXY_SETTINGS"
 
 # For each API: the variable that its own SDK reads, and where that SDK goes without it.

@@ -26,7 +26,7 @@ def _rolled_up(row: str, sign: int) -> str:
             ('detail', {row}.day, {whose}, coalesce({row}.session_id, ''), {added}),
             ('ever', '', {whose}, '', {added}),
             ('days', {row}.day, '', '', '', '', '', {added})
-        ON CONFLICT DO UPDATE SET {sums};
+        ON CONFLICT (level, day, agent_id, project, engine, model, session_id) DO UPDATE SET {sums};
     """
 
 
@@ -39,7 +39,7 @@ MIGRATIONS = [
     CREATE TABLE gates (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE steers (
         id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, text TEXT NOT NULL, sender TEXT,
-        mail INTEGER
+        mail INTEGER, topic TEXT
     );
     CREATE TABLE mail (
         id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, sender TEXT NOT NULL,
@@ -47,6 +47,8 @@ MIGRATIONS = [
         thread INTEGER, hops INTEGER NOT NULL, source TEXT, seen INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX mail_by_source ON mail (source);
+    CREATE INDEX mail_by_sender ON mail (sender);
+    CREATE INDEX mail_by_recipient ON mail (recipient);
     CREATE INDEX mail_by_pair ON mail (sender, recipient);
     CREATE INDEX mail_unseen ON mail (id) WHERE recipient = 'human' AND NOT seen;
     CREATE TABLE cursors (

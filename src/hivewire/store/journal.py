@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 from msgspec.structs import astuple
 
-from hivewire.core.agent import Entry, Row
+from hivewire.core.agent import Row
+from hivewire.core.news import Entry
 
 
 def append(database: sqlite3.Connection, entries: Iterable[Entry]) -> None:

@@ -7,7 +7,7 @@ from datetime import date
 from msgspec.structs import asdict, replace
 
 from hivewire.core.agent import Agent, Spend
-from hivewire.protocol.events import Sample
+from hivewire.protocol.findings import Sample
 
 BUCKETS = ("input", "output", "cache_read", "cache_creation")
 

@@ -6,6 +6,7 @@ from msgspec.structs import astuple
 
 from hivewire.core.mail import Message
 
+_ENDS = ("sender", "recipient")
 _COLUMNS = ", ".join(Message.__struct_fields__)
 
 
@@ -38,8 +39,12 @@ def between(database: sqlite3.Connection, sender: str, to: str, most: int = 1) -
 
 
 def latest(database: sqlite3.Connection, name: str | None, most: int) -> list[Message]:
-    whose = "(?1 IS NULL OR sender = ?1 OR recipient = ?1)"
-    return _select(database, f"{whose} ORDER BY id DESC LIMIT ?2", name, most)[::-1]
+    newest = "ORDER BY id DESC LIMIT ?"
+    if name is None:
+        return _select(database, f"1 {newest}", most)[::-1]
+    ends = (f"SELECT * FROM (SELECT id FROM mail WHERE {end} = ? {newest})" for end in _ENDS)
+    whose = f"id IN ({' UNION '.join(ends)})"
+    return _select(database, f"{whose} {newest}", name, most, name, most, most)[::-1]
 
 
 def for_the_operator(database: sqlite3.Connection, most: int = -1) -> list[Message]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from hivewire.protocol.config import Config, Price
-from hivewire.protocol.events import Sample
+from hivewire.protocol.findings import Sample
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider

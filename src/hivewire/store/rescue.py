@@ -6,6 +6,10 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+import msgspec
+
+from hivewire.core.agent import Gates
+from hivewire.core.hive import EVERYONE
 from hivewire.store.database import open_database, write_setting
 from hivewire.store.state import Garbled, StateStore
 
@@ -24,7 +28,7 @@ def suspicion(path: Path) -> Path:
     return path.with_suffix(".damaged")
 
 
-def rescue(path: Path) -> bool:
+def rescue(path: Path, pause_if_lost: bool) -> bool:
     """Returns whether the agents and their gates were lost."""
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("damaged-%Y%m%d-"), dir=path.parent))
     for ending in ("-wal", "-shm", ""):
@@ -40,6 +44,9 @@ def rescue(path: Path) -> bool:
                 StateStore(new).load()
         except (sqlite3.DatabaseError, Garbled):
             lost = True
+            with new:
+                gates = msgspec.json.encode(Gates(paused=pause_if_lost)).decode()
+                new.execute("INSERT INTO gates VALUES (?, ?)", [EVERYONE, gates])
         for table in _RECORDS:
             for order in ("ASC", "DESC"):  # up to the damage, from either end
                 with new, suppress(sqlite3.DatabaseError):

@@ -81,7 +81,8 @@ class StateStore:
         holds = [replace(hold, tool_input=None) for hold in agent.holds]
         record = _json(replace(agent, session_id=None, gates=Gates(), steers=[], holds=holds))
         self._run(
-            "INSERT INTO agents VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
+            "INSERT INTO agents VALUES (?, ?)"
+            " ON CONFLICT (agent_id) DO UPDATE SET record = excluded.record",
             [name, record],
         )
         stored = self._stored.get(name, _Stored())
@@ -96,8 +97,8 @@ class StateStore:
             for steer in before - now:
                 self._run("DELETE FROM steers WHERE id = ? AND agent_id = ?", [steer.id, name])
             for steer in now - before:
-                row = [steer.id, name, steer.text, steer.sender, steer.mail]
-                self._run("REPLACE INTO steers VALUES (?, ?, ?, ?, ?)", row)
+                row = [steer.id, name, steer.text, steer.sender, steer.mail, steer.topic]
+                self._run("REPLACE INTO steers VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def cursors(self, agent_id: str) -> dict[str, tuple[int, int]]:
         """For each transcript, a checksum of what was last read, and how far that was."""

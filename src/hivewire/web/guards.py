@@ -1,14 +1,13 @@
 """Keep other users and other sites out. Every request passes through here first."""
 
-import re
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-# Any port, since an SSH tunnel may use another.
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+from hivewire.protocol.bridging import LOOPBACK_HOST
+
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self';"
     " connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none';"
@@ -26,7 +25,7 @@ def same_site_only(public_url: Callable[[], str | None]) -> Middleware:
         host, public = request.headers.get("Host", "").lower(), (public_url() or "").lower()
         public_host = urlsplit(public).netloc
         origins = {f"https://{public_host}"} if public_host else set()
-        if _LOOPBACK.fullmatch(host):
+        if LOOPBACK_HOST.fullmatch(host):
             origins.add(f"http://{host}")
         elif not public_host or host != public_host:
             raise web.HTTPForbidden(text="unknown host name; see web.public_url")

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from hivewire.core.agent import Row
 from hivewire.protocol.events import State
-
-Row = dict[str, Any]
 
 _LABELS = ["agent", "engine", "project"]
 _GAUGES: dict[str, tuple[str, Callable[[Row], float | None]]] = {

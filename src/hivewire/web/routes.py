@@ -5,16 +5,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
 
 import msgspec
 from aiohttp import web
 
 from hivewire.protocol import jsonio
+from hivewire.protocol.jsonio import Json
 from hivewire.store.tokens import Tokens
 from hivewire.web.guards import bearer
-
-Json = dict[str, Any]
 
 # Nothing that starts a process, stops the daemon or hands out a token.
 PAGE_OPERATIONS = {

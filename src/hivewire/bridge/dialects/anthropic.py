@@ -6,17 +6,15 @@ from typing import Any
 from hivewire.bridge.dialects.base import (
     DENIED_TOOL,
     Dialect,
-    Json,
     Reader,
     Said,
     ToolCall,
     Usage,
     count,
-    table,
-    tables,
     text_of,
     texts_in,
 )
+from hivewire.protocol.jsonio import Json, table, tables
 
 _COUNTS = (
     "input_tokens",

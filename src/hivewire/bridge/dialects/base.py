@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hivewire.protocol import jsonio
+from hivewire.protocol.jsonio import Json, table, tables
 from hivewire.protocol.shrink import CUT_MARK
-
-Json = dict[str, Any]
 
 # A denied call becomes a call to this tool, which no CLI has. Removing the call instead would
 # end the turn, or make the CLI send its request again.
@@ -157,14 +156,6 @@ class Dialect(ABC):
     def ask_for_usage(self, request: Json) -> Json:
         """Fields to set so that the reply reports its usage."""
         return {}
-
-
-def table(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def tables(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def text_of(value: Any) -> str | None:

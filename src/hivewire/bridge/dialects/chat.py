@@ -8,16 +8,14 @@ from typing import Any
 from hivewire.bridge.dialects.base import (
     DENIED_TOOL,
     Dialect,
-    Json,
     Reader,
     Said,
     ToolCall,
     openai_usage,
-    table,
-    tables,
     text_of,
     texts_in,
 )
+from hivewire.protocol.jsonio import Json, table, tables
 
 
 class ChatReader(Reader):

@@ -6,17 +6,15 @@ from typing import Any
 from hivewire.bridge.dialects.base import (
     DENIED_TOOL,
     Dialect,
-    Json,
     Reader,
     Said,
     ToolCall,
     Usage,
     count,
-    table,
-    tables,
     text_of,
     texts_in,
 )
+from hivewire.protocol.jsonio import Json, table, tables
 
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,5})\]|\[["'](.*?)["']\]""")
 _STATUS_NAMES = {400: "INVALID_ARGUMENT", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}

@@ -7,17 +7,15 @@ from typing import Any
 from hivewire.bridge.dialects.base import (
     DENIED_TOOL,
     Dialect,
-    Json,
     Reader,
     Said,
     ToolCall,
     Touch,
     openai_usage,
-    table,
-    tables,
     text_of,
     texts_in,
 )
+from hivewire.protocol.jsonio import Json, table, tables
 
 # Built-in tools that the client runs, and the field that is their input.
 _BUILT_IN = {

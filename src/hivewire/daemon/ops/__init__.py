@@ -10,6 +10,7 @@ import msgspec
 from hivewire import __version__
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.ops import (
+    access,
     agents,
     background,
     bridges,
@@ -26,6 +27,7 @@ from hivewire.protocol.errors import HiveError
 from hivewire.protocol.frames import Request
 
 __all__ = [
+    "access",
     "agents",
     "background",
     "bridges",

@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 from hivewire.background import worktrees
 from hivewire.background.tmux import Tmux
-from hivewire.core import budgets, launching
-from hivewire.core.agent import Entry, Launch, Row
+from hivewire.core import budgets, launching, limits
+from hivewire.core.agent import Launch, Row
+from hivewire.core.news import Entry
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol import processes
 from hivewire.protocol.errors import HiveError
@@ -59,9 +60,10 @@ async def launch(
     agent.project = project_name(Path(wishes.cwd))
     hub.open_mailbox(name)
     await asyncio.to_thread(Tmux(hub.paths).close, earlier_terminal)
-    in_dollars = any(limit.unit == "usd" for limit in budgets.limits_on(hive, agent, context.now))
-    if in_dollars and wishes.model and not await hub.has_price(wishes.model, wishes.upstream):
-        advice = budgets.price_advice(wishes.model)
+    in_dollars = any(limit.unit == "usd" for limit in limits.limits_on(hive, agent, context.now))
+    model = wishes.model if in_dollars else None
+    if model and not await hub.price_list.has_price(hub.prices, model, wishes.upstream):
+        advice = budgets.price_advice(model)
         remarks.append(f"unless the API gives costs, the dollar cap will stop it: {advice}")
     return {
         "agent_id": name,

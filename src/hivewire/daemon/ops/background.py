@@ -8,7 +8,8 @@ import psutil
 
 from hivewire.background.tmux import Tmux
 from hivewire.core import silence
-from hivewire.core.agent import Agent, Entry, Row
+from hivewire.core.agent import Agent, Row
+from hivewire.core.news import Entry
 from hivewire.daemon import ending
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol.errors import HiveError
@@ -95,3 +96,14 @@ async def restorable(context: Context, who: str | None) -> list[Row]:
         }
         for a in agents
     ]
+
+
+@operation()
+async def await_wake(context: Context, name: str, launch: str) -> bool:
+    """True when the caller should start a turn; False when it is no longer needed."""
+    agent, waiters = context.hive.find(name), context.hub.waiters
+    if not (agent.launch and agent.launch.id == launch):
+        return False
+    context.hub.dismiss_waiter(name)
+    waiters[name] = asyncio.get_running_loop().create_future()
+    return await waiters[name]

@@ -3,7 +3,7 @@
 import asyncio
 
 from hivewire.core import approvals as holds
-from hivewire.core import budgets, quotas
+from hivewire.core import budgets, limits, quotas
 from hivewire.core.agent import Row
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.notify import sending
@@ -11,7 +11,7 @@ from hivewire.notify import sending
 
 @operation(fresh=True)
 async def caps(context: Context, who: str | None = None) -> list[Row]:
-    return budgets.listing(context.hive, who, context.now)
+    return limits.listing(context.hive, who, context.now)
 
 
 @operation(writes=True, loosens=True, fresh=True)

@@ -1,7 +1,5 @@
 """Operations on mail. `name` and `sender` are None for the operator."""
 
-import asyncio
-
 from hivewire.core import controls, mail, steering
 from hivewire.core.agent import Row
 from hivewire.daemon import outboxes, post
@@ -72,14 +70,3 @@ async def mail_read(context: Context, name: str | None) -> list[Row]:
 async def mail_seen(context: Context, id: Label) -> None:
     if message := stored.get(context.hub.database, id):
         stored.mark_seen(context.hub.database, [message.id])
-
-
-@operation()
-async def await_wake(context: Context, name: str, launch: str) -> bool:
-    """True when the caller should start a turn; False when it is no longer needed."""
-    agent, waiters = context.hive.find(name), context.hub.waiters
-    if not (agent.launch and agent.launch.id == launch):
-        return False
-    context.hub.dismiss_waiter(name)
-    waiters[name] = asyncio.get_running_loop().create_future()
-    return await waiters[name]

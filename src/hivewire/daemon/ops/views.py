@@ -12,8 +12,7 @@ from hivewire.core import timeline as folding
 from hivewire.core.agent import Row, Spend
 from hivewire.daemon.ops.queries import Seconds
 from hivewire.daemon.ops.registry import Context, operation
-from hivewire.protocol.errors import HiveError, did_you_mean
-from hivewire.protocol.events import Count, Label
+from hivewire.protocol.events import Count
 from hivewire.store import history, journal, mail, totals
 
 FLOOR_ENTRIES = 200
@@ -104,30 +103,3 @@ async def costs(context: Context, days: Annotated[int, Meta(ge=1, le=366)]) -> R
         "by": {key: totals.totals(database, key, since=starts[0])[:TOP_ROWS] for key in keys},
         "quotas": [plan | {"age": None} for plan in quotas.listing(context.hive, context.now)],
     }
-
-
-@operation(loosens=True, fresh=True)
-async def sign_in_link(context: Context, device: Label | None = None) -> str:
-    origin = context.hive.config.web.public_url if device else context.hub.url
-    if origin is None:
-        raise HiveError("a device needs an HTTPS front. Set web.public_url in config.toml.")
-    return f"{origin.rstrip('/')}/#code={context.hub.tokens.new_code(device)}"
-
-
-@operation(loosens=True)
-async def metrics_token(context: Context, name: Label) -> Row:
-    return {"url": f"{context.hub.url}/metrics", "token": context.hub.tokens.grant("metrics", name)}
-
-
-@operation()
-async def devices(context: Context) -> list[Row]:
-    return context.hub.tokens.named()
-
-
-@operation(loosens=True)
-async def revoke(context: Context, name: str) -> list[str]:
-    tokens = context.hub.tokens
-    if not tokens.revoke(None if name == "browsers" else name) and name != "browsers":
-        hint = did_you_mean(name, (row["name"] for row in tokens.named()))
-        raise HiveError(f'nothing is paired as "{name}".{hint} See: hivewire open --devices')
-    return [f"revoked: {name}"]

@@ -5,8 +5,9 @@ from typing import Any
 
 from hivewire.engines.claude.hooks import EVENTS, HOOK_TIMEOUT
 from hivewire.engines.claude.settings import Setting, Settings
-from hivewire.engines.descriptor import BLIND, Attachment, Site, Wiring
+from hivewire.engines.descriptor import Attachment, Wiring
 from hivewire.engines.payloads import hook_table
+from hivewire.engines.site import BLIND, Site
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import WAKE_LINE
 

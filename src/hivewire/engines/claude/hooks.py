@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import payloads
-from hivewire.engines.payloads import table
 from hivewire.protocol import jsonio
 from hivewire.protocol.events import Decision, Event, Kind, State
+from hivewire.protocol.jsonio import table
 
 HOOK_TIMEOUT = 600  # seconds, after which the tool would run
 _QUESTIONS = ("AskUserQuestion", "ExitPlanMode")  # their dialogs want more than a yes

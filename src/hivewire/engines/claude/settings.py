@@ -1,17 +1,12 @@
 """The user's own Claude Code settings, as one launch would see them. Only ever read."""
 
 import json
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hivewire.engines.descriptor import Site
+from hivewire.engines.site import Site
 from hivewire.protocol.project import checkout_root
-
-MANAGED_FOLDER = Path(
-    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
-)
 
 
 @dataclass(frozen=True)
@@ -25,7 +20,7 @@ class Setting:
 
 
 def config_folder(site: Site) -> Path:
-    return site.cwd / (site.env.get("CLAUDE_CONFIG_DIR") or site.home / ".claude")
+    return site.folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
 class Settings:
@@ -37,8 +32,13 @@ class Settings:
             self._layers.append(
                 ("--settings", _parse(given) if inline else _read(site.cwd / given))
             )
-        drop_ins = sorted((MANAGED_FOLDER / "managed-settings.d").glob("*.json"))
-        managed = [MANAGED_FOLDER / "managed-settings.json", *drop_ins]
+        system = site.system_folder(
+            linux="/etc/claude-code",
+            macos="/Library/Application Support/ClaudeCode",
+            windows="C:/Program Files/ClaudeCode",
+        )
+        drop_ins = sorted((system / "managed-settings.d").glob("*.json"))
+        managed = [system / "managed-settings.json", *drop_ins]
         self.managed = [(str(path), _read(path)) for path in managed]
         self._layers += self.managed
 

@@ -1,7 +1,8 @@
 """Claude Code behind the bridge, for when its hooks are not wanted."""
 
 from hivewire.engines.claude.settings import Settings, config_folder
-from hivewire.engines.descriptor import Attachment, Bridge, Route, Site, Wiring, session_id_flag
+from hivewire.engines.descriptor import Attachment, Bridge, Route, Wiring, session_id_flag
+from hivewire.engines.site import Site
 from hivewire.protocol.bridging import SDK_DEFAULTS, Sign, Traits
 from hivewire.protocol.errors import HiveError
 

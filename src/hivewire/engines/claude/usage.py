@@ -6,7 +6,7 @@ from typing import Any
 
 from hivewire.engines.payloads import sample, seconds
 from hivewire.protocol import jsonio
-from hivewire.protocol.events import Finding, OnSubscription, TurnEnded
+from hivewire.protocol.findings import Finding, OnSubscription, TurnEnded
 
 
 def read_log_record(record: dict[str, Any]) -> list[Finding]:

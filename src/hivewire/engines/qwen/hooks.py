@@ -3,12 +3,15 @@ no upstream that the bridge can front, they do the whole job."""
 
 from typing import Any
 
-from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import BLIND, Attachment, Site, Situation, Wiring
+from hivewire.engines import payloads
+from hivewire.engines.descriptor import Attachment, Situation, Wiring
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, Settings
+from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Decision, Event, Finding, Gauge, Kind, TurnEnded
+from hivewire.protocol.events import Decision, Event, Kind
+from hivewire.protocol.findings import Finding, Gauge, TurnEnded
+from hivewire.protocol.jsonio import dig
 
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
@@ -30,9 +33,7 @@ def check(site: Site) -> None:
 
 
 def check_reach(site: Site) -> None:
-    sandbox = site.env.get("QWEN_SANDBOX") or Settings(site).get("tools", "sandbox")
-    if site.has_flag("-s", "--sandbox") or str(sandbox).lower() not in ("none", "false", "0"):
-        raise HiveError(f"its sandbox cuts it off from the hive, {BLIND}. Turn it off.")
+    site.refuse_sandbox("QWEN_SANDBOX", Settings(site).get("tools", "sandbox"))
 
 
 def attach(site: Site, wiring: Wiring) -> Attachment:
@@ -54,7 +55,7 @@ def translate(name: str, payload: dict[str, Any]) -> Event:
         name = Kind.BATCH_DONE  # it fires after every batch of tools too
     if payload.get("notification_type") == "idle_prompt":  # at once, and after Esc too
         return payloads.common_event(Kind.STOP, payload, stop_reason="interrupted")
-    result = files.dig(payload, "tool_response", "llmContent") or payload.get("error")
+    result = dig(payload, "tool_response", "llmContent") or payload.get("error")
     background = payloads.running_subagents(payload)
     return payloads.common_event(name, payload, tool_response=result, background=background)
 
@@ -75,12 +76,12 @@ def read_line(line: bytes) -> list[Finding]:
     if not any(word in line for word in (b"api_response", b"usageMetadata", b'"cancelled"')):
         return []
     row = jsonio.loads(line)
-    time, reported = payloads.seconds(row["timestamp"]), files.dig(row, "systemPayload", "uiEvent")
-    if files.dig(row, "toolCallResult", "status") == "cancelled":
+    time, reported = payloads.seconds(row["timestamp"]), dig(row, "systemPayload", "uiEvent")
+    if dig(row, "toolCallResult", "status") == "cancelled":
         return [TurnEnded(time, "interrupted")]
-    if used := files.dig(row, "usageMetadata", "promptTokenCount"):
+    if used := dig(row, "usageMetadata", "promptTokenCount"):
         return [Gauge(time, int(used), row.get("contextWindowSize"))]
-    if files.dig(reported, "event.name") != "qwen-code.api_response":
+    if dig(reported, "event.name") != "qwen-code.api_response":
         return []
     total, cached = reported["input_token_count"], reported.get("cached_content_token_count")
     sample = payloads.sample(

@@ -1,18 +1,14 @@
 """The user's own Qwen Code settings and `.env` files, as one launch would see them."""
 
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files
-from hivewire.engines.descriptor import Site
+from hivewire.engines.site import Site
 
 SYSTEM_VARIABLE = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
 DEFAULTS_VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
-_SYSTEM_FOLDER = (
-    "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
-)
 _REFERENCE = re.compile(r"\$(?:(\w+)|\{([^}]+)\})")
 _NEVER_SECRET = {"id", "name", "envKey", "description", "type", "wireApi"}
 
@@ -20,7 +16,12 @@ _NEVER_SECRET = {"id", "name", "envKey", "description", "type", "wireApi"}
 class Settings:
     def __init__(self, site: Site, *, with_project: bool = True) -> None:
         self.folder = Path(site.env.get("QWEN_HOME") or site.home / ".qwen").expanduser()
-        system = Path(site.env.get(SYSTEM_VARIABLE) or f"{_SYSTEM_FOLDER}/settings.json")
+        usual = site.system_folder(
+            linux="/etc/qwen-code",
+            macos="/Library/Application Support/QwenCode",
+            windows="C:/ProgramData/qwen-code",
+        )
+        system = Path(site.env.get(SYSTEM_VARIABLE) or usual / "settings.json")
         self.defaults_path = Path(
             site.env.get(DEFAULTS_VARIABLE) or system.with_name("system-defaults.json")
         )

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from hivewire.engines import files
-from hivewire.engines.descriptor import Attachment, Route, Site, Wiring
+from hivewire.engines.descriptor import Attachment, Route, Wiring
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, SYSTEM_VARIABLE, Settings
+from hivewire.engines.site import Site
 from hivewire.protocol.bridging import SDK_DEFAULTS, Api
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.jsonio import dig
 
 _APIS: dict[str, Api] = {"openai": "openai", "openai-responses": "openai", "anthropic": "anthropic"}
 _MODEL_VARIABLES = {"openai": ("OPENAI_MODEL", "QWEN_MODEL"), "anthropic": ("ANTHROPIC_MODEL",)}
@@ -63,7 +64,7 @@ def _choose(site: Site, settings: Settings) -> _Choice:
 
 
 def _entries(listed: Any) -> list[dict[str, Any]]:
-    listed = files.dig(listed, "models") or listed
+    listed = dig(listed, "models") or listed
     return (
         [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
     )

@@ -1,0 +1,35 @@
+"""What `run` and `spawn` were asked for."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from hivewire.protocol.bridging import Api
+
+FOR_THE_HIVE = ("resume", "goal", "god", "deny", "usd", "tokens", "tmux_session")
+_PLAIN_URL = re.compile(r"https?://[\w.:\[\]-]+(/(api|openai|anthropic|beta|v\d\w{0,6}))*/?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    command: list[str]
+    name: str | None = None
+    engine: str | None = None
+    resume: bool = False
+    goal: str | None = None
+    god: bool = False
+    auto: bool = False
+    deny: list[str] = field(default_factory=list)
+    usd: float | None = None
+    tokens: int | None = None
+    bridge: Api | None = None
+    base_url_env: str | None = None
+    upstream: str | None = None
+    tmux_session: str | None = None
+
+    def lasting(self) -> dict[str, Any]:
+        """What may be stored for `restore`. An upstream with room for a key is left empty."""
+        kept = {key: getattr(self, key) for key in ("auto", "bridge", "base_url_env", "upstream")}
+        if self.upstream and not _PLAIN_URL.fullmatch(self.upstream):
+            kept["upstream"] = ""
+        return kept
