@@ -21,14 +21,16 @@ def fresh_hive():
             hive.close()
 
 
-def medians(rounds, *jobs):
-    """Each job's median in milliseconds. They take turns, so noise falls on all alike."""
+def medians(rounds, *jobs, before=None):
+    """Each job's median in milliseconds. They take turns, so noise falls on all alike. `before`
+    has a function for each job, which is not timed and gives it its argument."""
     times = [[] for _ in jobs]
     for _ in range(rounds + 2):
-        for job, taken in zip(jobs, times, strict=True):
+        for number, job in enumerate(jobs):
+            given = [before[number]()] if before else []
             began = time.perf_counter()
-            job()
-            taken.append(1000 * (time.perf_counter() - began))
+            job(*given)
+            times[number].append(1000 * (time.perf_counter() - began))
     return [statistics.median(taken[2:]) for taken in times]
 
 

@@ -14,10 +14,9 @@ from tests.support.hive import HIVEWIRE, bash
 
 AGENTS, FRAMES_A_SECOND, SECONDS = 200, 2000, 30
 COMMANDS = [
-    *("ps", "events", "events a1", "cost", "cost --by day", "cost --by session"),
+    *("ps", "events", "events a1", "cost", "cost --by day"),
     *("cost --since 7d", "cost a1 --by week", "budget", "restart"),
 ]
-PAGE_QUERIES = {"timeline": {"name": "a1"}, "costs": {"days": 30}, "lanes": {"seconds": 86400}}
 
 
 def main():
@@ -38,8 +37,6 @@ def main():
             side_by_side(f"`{words}`", lambda hive, c=command: process(c, hive.env), 8)
         sample = {"agent": "a1", "model": "m", "usd": 0.01}
         side_by_side("A cost, under caps", lambda h: lambda: h.send("CostSample", **sample), 200)
-        for op, args in PAGE_QUERIES.items():
-            side_by_side(f"The page's {op}", lambda h, o=op, a=args: lambda: h.op(o, **a), 8)
 
 
 def crowd():
@@ -73,7 +70,7 @@ async def _drive(path, daemon):
             await reader.read()
             writer.close()
             sent += 1
-            if event == "PreToolUse" and due > began + 1:  # by then all have joined
+            if event == "PreToolUse":
                 waits.append(1000 * (time.perf_counter() - asked))
 
     async def weigh():

@@ -18,6 +18,14 @@ from tests.support.hive import bash, denial
 READ = {"tool_name": "Read", "tool_input": {"file_path": "a"}}
 
 
+def test_an_exited_agent_needs_no_standing_gate_of_its_own(hive):
+    hive.shim("SessionEnd")
+    hive.cli("deny", "--all", "Bash(git push*)")
+    assert not (hive.paths.home / "gates/bob.json").exists()
+    hive.shim("SessionStart", engine="claude")
+    assert (hive.paths.home / "gates/bob.json").exists()
+
+
 def test_it_does_nothing_outside_an_agent(hive):
     assert hive.shim("Stop", agent="") == hive.shim("Stop", env={"HIVE_SOCK": ""}) == {}
     assert hive.events() == []

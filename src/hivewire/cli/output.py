@@ -84,7 +84,6 @@ def _width(text: str) -> int:
 
 
 def _fit(cell: str, width: int, right: bool) -> str:
-    while _width(cell) > width:
+    while (spare := width - _width(cell)) < 0:
         cell = cell[: min(len(cell) - 2, width - 1)] + "…"
-    padding = " " * (width - _width(cell))
-    return padding + cell if right else cell + padding
+    return " " * spare + cell if right else cell + " " * spare

@@ -8,7 +8,6 @@ import click
 from click.shell_completion import get_completion_class
 
 from hivewire.cli import output
-from hivewire.cli.engines import catalogue
 
 _PLAIN_FLAGS = {"--version", "-v", "-V", "--help", "-h"}
 
@@ -25,6 +24,8 @@ def shell_init(shell: str | None) -> None:
     Example, for ~/.bashrc (in fish: hivewire shell-init fish | source):
       eval "$(hivewire shell-init bash)"
     """
+    from hivewire.cli.engines import catalogue
+
     shell = shell or os.path.basename(os.environ.get("SHELL", ""))
     form = 'function {0} {{ command hivewire wrap {0} "$@"; }}'
     if shell == "fish":
@@ -42,6 +43,7 @@ def shell_init(shell: str | None) -> None:
 @click.pass_context
 def wrap(ctx: click.Context, command: tuple[str, ...]) -> None:
     """What the functions of shell-init call."""
+    from hivewire.cli.engines import catalogue
     from hivewire.cli.launching import run
     from hivewire.launch.prepare import become
 

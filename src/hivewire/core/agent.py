@@ -178,6 +178,10 @@ class Agent(Struct, omit_defaults=True):
         return self.state in (State.WORKING, State.WAITING)
 
     @property
+    def has_gates(self) -> bool:
+        return self.gates != Gates(exempt=self.gates.exempt) or bool(self.tripped)
+
+    @property
     def is_held(self) -> bool:
         return any(hold.status == "held" for hold in self.holds)
 

@@ -111,5 +111,7 @@ def set_caps(hive: Hive, who: str | None, change: Change, now: float) -> None:
         caps = replace(caps, quota=change.quota)
     gates.caps = caps
     hive.log(Entry(now, who, "budget"))
-    for each in [agent] if agent else hive.agents.values():
-        review(hive, each, now)
+    if agent:
+        review(hive, agent, now)
+    else:
+        review_all(hive, now)

@@ -54,7 +54,10 @@ def halt(hive: Hive, who: str | None, now: float) -> list[str]:
 def resume(hive: Hive, who: str | None, now: float) -> list[str]:
     agents = [hive.find(who)] if who else list(hive.agents.values())
     held = [
-        agent for agent in agents if hive.is_paused(agent) or agent.gates.halted or agent.tripped
+        agent
+        for agent in agents
+        if (agent.gates.paused or agent.gates.halted or agent.tripped)
+        or (hive.is_paused(agent) and (who or agent.present))
     ]
     lines = []
     if not who and hive.gates.paused:

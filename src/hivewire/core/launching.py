@@ -168,7 +168,3 @@ def _inheritance(agent: Agent) -> list[str]:
 
 def _some(rules: list[str]) -> str:
     return ", ".join(rules[:8]) + (f" and {len(rules) - 8} more" if len(rules) > 8 else "")
-
-
-def has_gates(agent: Agent) -> bool:
-    return agent.gates != Gates(exempt=agent.gates.exempt) or bool(agent.tripped)

@@ -3,6 +3,8 @@
 from hivewire.core.agent import Row
 from hivewire.protocol.events import Kind
 
+MAX_OPEN = 128  # steps; an older one is left as it was last seen
+_OPEN = ("running", "held", "queued")
 _ENDINGS = {Kind.STOP: "done", Kind.STOP_FAILED: "error", "idle": "ended", "exited": "ended"}
 _RESULTS = {Kind.POST_TOOL: None, Kind.TOOL_FAILED: "failed"}
 _VERDICTS = {"deny": "denied", "ask": "held", "allow": "running", None: "running"}
@@ -39,7 +41,7 @@ def turns(entries: list[Row]) -> list[Row]:
             turn["outcome"] = "stopped" if entry.get("decision") else ending
             turn["seconds"] = time - turn["time"]
             _close([step for step in unfinished if step["kind"] == "call"], None)
-        unfinished = [s for s in unfinished if s["outcome"] in ("running", "held", "queued")]
+        unfinished = [s for s in unfinished[-MAX_OPEN:] if s["outcome"] in _OPEN]
     return folded
 
 

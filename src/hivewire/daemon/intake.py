@@ -61,8 +61,8 @@ async def _answer_event(
     if newcomer or not agent.present:
         budgets.review(hub.hive, agent, now)
         hub.open_mailbox(agent.agent_id)
-    if envelope and not agent.engine:
-        agent.engine = engine.name
+    if envelope and not (agent.engine and agent.present):
+        agent.engine = agent.engine or engine.name
         hub.hive.edit_gates(agent.agent_id)  # its standing reply depends on the engine
     if event.cwd and not agent.cwd:
         agent.cwd, agent.project = event.cwd, project_name(Path(event.cwd))

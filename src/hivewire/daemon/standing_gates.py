@@ -16,18 +16,20 @@ from hivewire.protocol.paths import HivePaths, write_private
 class StandingGates:
     def __init__(self, paths: HivePaths) -> None:
         self._home = str(paths.home)
-        self._written: dict[str, bytes] = {}
+        self._written: dict[str, bytes | None] = {}
 
     def write(self, hive: Hive) -> None:
         for name in hive.changes.removed:
-            self._written.pop(name, None)
-            self._path(name).unlink(missing_ok=True)
+            self._put(name, None)
+            del self._written[name]
         scopes = hive.changed_scopes()
         if EVERYONE in scopes:
-            self._write(hive, Agent(offline.NEWCOMERS, since=0))
+            self._put(offline.NEWCOMERS, _gate(hive, Agent(offline.NEWCOMERS, since=0)))
             scopes += hive.agents
         for name in set(scopes) - {EVERYONE}:
-            self._write(hive, hive.agents[name])
+            agent = hive.agents[name]  # should one of the many exited return, it is as a newcomer
+            needs_one = agent.present or agent.has_gates or agent.over_budget
+            self._put(name, _gate(hive, agent) if needs_one else None)
 
     def any_shut(self) -> bool:
         """By what an earlier daemon left."""
@@ -38,20 +40,25 @@ class StandingGates:
         for path in self._path("any").parent.glob("[!.]*.json"):
             path.unlink()
 
-    def _write(self, hive: Hive, agent: Agent) -> None:
-        engine = engines.of(agent.engine)
-        blocked, refusal = gating.is_blocked(hive, agent), Decision(deny=gating.UNREACHABLE)
-        gate = {
-            "tools": sorted(tools_covered_by(gating.gated_tools(hive, agent))),
-            "tool_at": engine.tool_name_at,
-            "blocked": blocked,
-            "reason": gating.UNREACHABLE,
-            "replies": {event: engine.reply(event, refusal) for event in engine.gate_events},
-        }
-        content = json.dumps(gate).encode()
-        if self._written.get(agent.agent_id) != content:
-            write_private(self._path(agent.agent_id), content)
-            self._written[agent.agent_id] = content
+    def _put(self, name: str, content: bytes | None) -> None:
+        if self._written.get(name, b"") != content:
+            if content:
+                write_private(self._path(name), content)
+            else:
+                self._path(name).unlink(missing_ok=True)
+            self._written[name] = content
 
     def _path(self, name: str) -> Path:
         return Path(offline.gate_path(self._home, name))
+
+
+def _gate(hive: Hive, agent: Agent) -> bytes:
+    engine, refusal = engines.of(agent.engine), Decision(deny=gating.UNREACHABLE)
+    gate = {
+        "tools": sorted(tools_covered_by(gating.gated_tools(hive, agent))),
+        "tool_at": engine.tool_name_at,
+        "blocked": gating.is_blocked(hive, agent),
+        "reason": gating.UNREACHABLE,
+        "replies": {event: engine.reply(event, refusal) for event in engine.gate_events},
+    }
+    return json.dumps(gate).encode()

@@ -12,9 +12,9 @@ from hivewire.protocol import text, wording
 
 Row = dict[str, Any]
 
-KEYS = (
-    "↑↓  p pause  r resume  h halt  s steer  m mail  v screen  a approve  x reject  ⏎ seen  q quit"
-)
+# Each fits 80 columns.
+KEYS = "↑↓  p pause  r resume  h halt  s steer  m mail  v screen  ⏎ seen  q quit"
+KEYS_WITH_A_HOLD = "↑↓  a approve  x reject  p pause  r resume  h halt  s steer  m mail  q quit"
 _SIGNS = {
     "thinking": ("…", "green"),
     "tool": ("⚙", "green"),
@@ -89,7 +89,7 @@ def draw(view: View, console: Console) -> list[Text | Table]:
         *pane,
         *[Text()] * (pane_room - len(pane)),
         _line(foot, "bold"),
-        _line(KEYS, "dim"),
+        _line(KEYS_WITH_A_HOLD if view.hold else KEYS, "dim"),
     ]
 
 

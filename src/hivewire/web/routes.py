@@ -21,6 +21,7 @@ PAGE_OPERATIONS = {
     *("mail_send", "mail_seen", "mail_threads", "peek"),
 }
 FRAME_SECONDS = 0.016  # changes within this time reach a viewer as one
+SECONDS_PER_AGENT = 0.0001  # or a viewer of a crowd would take the time that hooks need
 HEARTBEAT_SECONDS = 3
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
@@ -90,7 +91,7 @@ class Dashboard:
                 sent = floor
                 args = {key: floor[key] for key in ("after", "revision")}
                 args["seconds"] = HEARTBEAT_SECONDS
-                await asyncio.sleep(FRAME_SECONDS)
+                await asyncio.sleep(max(FRAME_SECONDS, SECONDS_PER_AGENT * len(floor["agents"])))
         return response
 
 

@@ -84,7 +84,7 @@ async def rm(context: Context, name: str | None) -> list[str]:
         if agent.launch:
             pid = agent.launch.pid
             raise HiveError(f"{name} is still running (pid {pid}). End it: hivewire kill {name}")
-        if agent.present and launching.has_gates(agent):
+        if agent.present and agent.has_gates:
             raise HiveError(
                 f"{name} has not exited, and forgetting it would lift its gates. "
                 "Lift them first: hivewire resume, unrule or budget --off"
