@@ -133,10 +133,15 @@ class Hub:
         if not self.commit():
             raise HiveError(f"in force, but not stored in {self.paths.home}: {self.store_failure}")
 
-    def open_mailbox(self, name: str) -> None:
-        with suppress(OSError):  # a full disk must not keep an agent from its answer
+    async def open_mailbox(self, name: str) -> None:
+        """Off the loop, or a crowd that joins at once would hold up every hook."""
+
+        def make_folders() -> None:
             for folder in (self.paths.inbox(name), self.paths.outbox(name)):
                 folder.mkdir(parents=True, exist_ok=True)
+
+        with suppress(OSError):  # a full disk must not keep an agent from its answer
+            await asyncio.to_thread(make_folders)
 
     def dismiss_waiter(self, name: str) -> None:
         if (waiter := self.waiters.pop(name, None)) and not waiter.done():

@@ -58,9 +58,8 @@ async def _answer_event(
     event = frame if isinstance(frame, Event) else engine.translate(frame.event, frame.payload)
     now, name = time.time(), event.hook_event_name
     newcomer, agent = frame.agent_id not in hub.hive.agents, hub.hive.join(frame.agent_id, now)
-    if newcomer or not agent.present:
+    if arrives := newcomer or not agent.present:
         budgets.review(hub.hive, agent, now)
-        hub.open_mailbox(agent.agent_id)
     if envelope and not (agent.engine and agent.present):
         agent.engine = agent.engine or engine.name
         hub.hive.edit_gates(agent.agent_id)  # its standing reply depends on the engine
@@ -99,6 +98,8 @@ async def _answer_event(
         await watcher.usage.record(agent, [QuotaReading(now, event.rate_limits)])
     await asyncio.sleep(0)  # frames that came together are decided first, and share one commit
     hub.commit()
+    if arrives:
+        await hub.open_mailbox(agent.agent_id)
     if decision.hold:
         ours = bool(envelope or event.bridge_pid)
         if not (

@@ -58,7 +58,7 @@ async def launch(
     )
     agent, remarks = launching.admit(hive, name, wishes, process, context.caller, context.now)
     agent.project = project_name(Path(wishes.cwd))
-    hub.open_mailbox(name)
+    await hub.open_mailbox(name)
     await asyncio.to_thread(Tmux(hub.paths).close, earlier_terminal)
     in_dollars = any(limit.unit == "usd" for limit in limits.limits_on(hive, agent, context.now))
     model = wishes.model if in_dollars else None
