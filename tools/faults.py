@@ -183,7 +183,7 @@ def main():
             mount = f'mount -t tmpfs -o size=200m tmpfs "${DISK}" && exec "$@"'
             again = ["unshare", "-rm", "sh", "-c", mount, "sh", *sys.orig_argv]
             sys.exit(subprocess.call(again, env=os.environ | {DISK: disk}))
-    with closing(Hive(Path(os.environ[DISK]))) as hive, ModelServer(remember=0) as model:
+    with closing(Hive(Path(os.environ[DISK]))) as hive, ModelServer(remembers=False) as model:
         check(hive, model, *map(int, sys.argv[1:]))
 
 

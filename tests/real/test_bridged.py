@@ -66,7 +66,7 @@ def test_side_requests_in_the_terminal_take_no_steer_and_no_made_up_text(
     before = len(model.exchanges)
     terminal.submit("/compress" if cli.engine == "qwen" else "/compact")
     until(
-        lambda: "ummar" in str([e.body for e in list(model.exchanges)[before:]]),
+        lambda: "ummar" in str([e.body for e in model.exchanges[before:]]),
         20,
         terminal.screen,
     )

@@ -29,7 +29,7 @@ def cli(request, hive, model):
 
 def heard(cli, words):
     def said():
-        return any(words in str(each.body) for each in list(cli.model.exchanges))
+        return any(words in str(each.body) for each in cli.model.exchanges)
 
     until(said, 40, lambda: f"{cli.hive.screen(cli.name)}\n{cli.hive.events()}")
 
@@ -103,7 +103,7 @@ def test_the_screen_stops_every_key_and_three_tries_end_in_a_notice(cli, hive, m
         until(lambda: cli.wrote("asked"))
 
     def lines_heard():
-        return max(str(each.body).count(WAKE_LINE) for each in list(model.exchanges))
+        return max(str(each.body).count(WAKE_LINE) for each in model.exchanges)
 
     earlier, lines = len(wake_ups(hive)), lines_heard()
     mail_until_the_operator_is_told()

@@ -47,9 +47,8 @@ class Terminal:
 
         def attempt():
             action()
-            deadline = time.monotonic() + 2
-            until(lambda: done() or time.monotonic() > deadline)
-            return done()
+            deadline = time.monotonic() + 4
+            return until(lambda: done() or (time.monotonic() > deadline and "again")) != "again"
 
         until(attempt, 30, self.screen)
 
@@ -58,9 +57,11 @@ class Terminal:
         self._insist(paste, lambda: line in self.screen())
 
     def submit(self, line):
+        """Some CLIs take an Enter that follows a paste too soon for a line break."""
         self.draft(line)
-        time.sleep(0.1)  # some CLIs take an Enter that follows a paste at once for a line break
-        self.press("Enter")
+        time.sleep(0.1)
+        words = self.screen().split()
+        self._insist(partial(self.press, "Enter"), lambda: self.screen().split() != words)
 
     def answer(self, dialog, key="Enter"):
         self.shows(dialog)

@@ -8,7 +8,6 @@ import json
 import re
 import secrets
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,10 +32,11 @@ class Exchange:
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, remember: int | None = None) -> None:
+    def __init__(self, remembers: bool = True) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.exchanges: deque[Exchange] = deque(maxlen=remember)
+        self.exchanges: list[Exchange] = []
+        self.remembers = remembers
         self.takes_a_step: Callable[[Json], bool] = lambda request: bool(request.get("tools"))
         self.sends_request_ids = True
         self.extra_headers: dict[str, str] = {}
@@ -103,7 +103,8 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         provider = next((PROVIDERS[end] for end in PROVIDERS if path.endswith(end)), None)
         reply = provider and self.server.reply_to(exchange, provider)
-        self.server.exchanges.append(exchange)
+        if self.server.remembers:
+            self.server.exchanges.append(exchange)
         if not (provider and reply):
             return self._send_json(200, {"input_tokens": 1000} if "count" in path else {})
         if reply.step.before:

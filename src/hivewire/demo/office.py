@@ -36,7 +36,7 @@ def open_office() -> Iterator[Client]:
         client.call("deny", who=None, rule="Bash(git push*)")
         stack.callback(client.stop_daemon, "down", force=True)
         client.call("ask", who=None, rule="Bash(npm publish*)")
-        server = stack.enter_context(ModelServer(remember=0))
+        server = stack.enter_context(ModelServer(remembers=False))
         for role in CAST:
             server.script(role.name, role.script())
             project = _lay_out(role, folder)
