@@ -47,6 +47,7 @@ def crowd():
     table(f"{AGENTS} agents, {rate:,.0f} frames a second", "Measured", "Goal")
     row("Gate reply, median", f"{cuts[49]:.2f} ms", "")
     row("Gate reply, 99th percentile", f"{cuts[98]:.2f} ms", "10 ms")
+    row("Gate reply, slowest", f"{max(waits):.0f} ms", "")
     row(
         f"Daemon memory, every {SECONDS // 3} s", ", ".join(f"{mb:.0f} MB" for mb in memory), "flat"
     )

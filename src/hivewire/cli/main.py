@@ -1,5 +1,7 @@
 """The entry point, and the table of commands."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -80,6 +82,9 @@ def hivewire() -> None:
 
 
 def main() -> None:
+    # Most commands last 50 ms, of which collecting garbage would take a sixth.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.platform == "win32":
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe would get the local code page
     try:
