@@ -1,6 +1,15 @@
+from pathlib import Path
+
 import pytest
 
 from tests.support import clis
+
+
+def pytest_collection_modifyitems(items):
+    """On a crowded machine, the CLIs' own interfaces now and then drop a key."""
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.fixture

@@ -121,7 +121,9 @@ def test_kill_ends_it_and_its_tools_though_they_ignore_sigterm(cli, hive, model,
     hive.cli("spawn", "--name", "bob", "--auto", "--engine", cli.engine, *stubborn, env=cli.env)
     bystander = hive.start("run", "--name", "ada", "--engine", "generic", "sleep", "100")
     hive.shows(cli.ready)
-    tool = cli.write_text("tool", "trap '' TERM HUP; sh -c 'touch ran; sleep 100 & wait' & wait")
+    tool = cli.write_text(
+        "tool", "trap '' TERM HUP; sh -c 'sleep 100 & echo on | tee ran; wait' & wait"
+    )
     terminal.attach("bob")
     if cli.engine == "aider":
         terminal.submit(f"/run sh {tool}")
