@@ -41,7 +41,7 @@ class Watcher:
         ended = [(a, a.launch) for a in hive.present() if a.launch and not lives(*a.launch.process)]
         await asyncio.gather(*(ending.end_bridge(agent) for agent, _ in ended if agent.bridge))
         for agent, launch in ended:
-            lost = await asyncio.to_thread(self._was_lost, agent)
+            lost = await asyncio.to_thread(self._was_lost, agent, launch.pid)
             if agent.launch is launch:  # or someone else has seen to it meanwhile
                 agent.lost = lost and not launch.doomed
                 self._hub.dismiss_waiter(agent.agent_id)
@@ -61,14 +61,18 @@ class Watcher:
                 await self.usage.read_transcripts(hive.agents[name])
             self._behind.discard(name)
 
-    def _was_lost(self, agent: Agent) -> bool:
+    def _was_lost(self, agent: Agent, pid: int) -> bool:
         """As opposed to having quit. A shutdown sends signals, and takes tmux with it."""
         if not agent.tmux_session:
             return agent.launched < psutil.boot_time()
+        status = None
         with suppress(HiveError):
-            status = Tmux(self._hub.paths).reap(agent.tmux_session)
-            return status is None or status > 128
-        return True
+            for _ in range(20):  # it has no status while its last threads are ending
+                was_reaped = not psutil.pid_exists(pid)
+                status = Tmux(self._hub.paths).reap(agent.tmux_session)
+                if was_reaped or status is not None:
+                    break
+        return status is None or status > 128
 
     def _look_at(self, agent: Agent, now: float) -> None:
         launch, seen = agent.launch, None

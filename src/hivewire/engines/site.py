@@ -12,8 +12,6 @@ BLIND = "so hivewire could neither see nor stop this agent"
 
 @dataclass(frozen=True)
 class Site:
-    """How the user asked for the CLI to be run."""
-
     args: list[str]
     env: Mapping[str, str]
     cwd: Path
@@ -53,7 +51,7 @@ class Site:
             raise HiveError(f"{flag} {because}, {BLIND}. Leave it out.")
 
     def refuse_sandbox(self, variable: str, setting: object) -> None:
-        """Gemini CLI's and its forks', which runs the whole CLI in a container."""
+        """For a sandbox that holds the whole CLI, and so its hooks too."""
         chosen = str(self.env.get(variable) or setting).lower()
         if self.has_flag("-s", "--sandbox") or chosen not in ("none", "false", "0"):
             raise HiveError(f"its sandbox cuts it off from the hive, {BLIND}. Turn it off.")
