@@ -26,6 +26,7 @@ from hivewire.demo.script import call
 from hivewire.protocol.errors import HiveError
 from tests.support.hive import Hive, bash, denial, until
 
+UNSHARE = ["unshare", "--mount", *["--map-root-user"] * (os.getuid() != 0)]
 DISK = "FAULT_DISK"  # a small file system, which only this run can see
 LONGEST_WAIT = 5 + 2  # the shim's promise, and its own start on a crowded machine
 # Python processes of the hive read their wall clock's error from a file.
@@ -181,7 +182,7 @@ def main():
     if DISK not in os.environ:
         with tempfile.TemporaryDirectory() as disk:
             mount = f'mount -t tmpfs -o size=200m tmpfs "${DISK}" && exec "$@"'
-            again = ["unshare", "-rm", "sh", "-c", mount, "sh", *sys.orig_argv]
+            again = [*UNSHARE, "sh", "-c", mount, "sh", *sys.orig_argv]
             sys.exit(subprocess.call(again, env=os.environ | {DISK: disk}))
     with closing(Hive(Path(os.environ[DISK]))) as hive, ModelServer(remembers=False) as model:
         check(hive, model, *map(int, sys.argv[1:]))
