@@ -58,10 +58,20 @@ class Terminal:
 
     def submit(self, line):
         """Some CLIs take an Enter that follows a paste too soon for a line break."""
+
+        def below():  # not the whole screen, which such a line break can scroll
+            return self.screen().rpartition(line)[2].split()
+
+        def is_at_rest():
+            nonlocal words, changed
+            if words != (words := below()):
+                changed = time.monotonic()
+            return time.monotonic() > min(changed + 0.3, began + 3)
+
         self.draft(line)
-        time.sleep(0.1)
-        words = self.screen().split()
-        self._insist(partial(self.press, "Enter"), lambda: self.screen().split() != words)
+        words, began = below(), (changed := time.monotonic())
+        until(is_at_rest)
+        self._insist(partial(self.press, "Enter"), lambda: below() != words)
 
     def answer(self, dialog, key="Enter"):
         self.shows(dialog)

@@ -100,12 +100,15 @@ class Waker:
             return False
         if pasted := await prompt_holds(""):
             await asyncio.to_thread(self._tmux.paste, agent.tmux_session, WAKE_LINE)
+        entered = False
         for _ in range(10 if pasted else 1):
-            await asyncio.sleep(0.2)  # an Enter right after a paste can count as a line break
+            await asyncio.sleep(0.2)  # an Enter too soon after a paste can count as a line break
             if await prompt_holds(WAKE_LINE):
                 await asyncio.to_thread(self._tmux.press_enter, agent.tmux_session)
-                return True
-        return pasted
+                entered = True
+            elif entered:
+                break
+        return pasted or entered
 
 
 def _run_own_command(agent: Agent, launch: Launch) -> bool:
