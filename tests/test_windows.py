@@ -16,7 +16,8 @@ from hivewire.demo.script import call
 from tests.support.hive import Hive, bash, context, denial, until
 from tools.install_windows_python import FOLDER
 
-pytestmark = pytest.mark.timeout(300)
+# Now and then Wine itself fails to start a process, with error 1359.
+pytestmark = [pytest.mark.timeout(300), pytest.mark.flaky(reruns=1)]
 
 HOME = "C:\\My Team's hive"
 BRIDGED_CLI = """
