@@ -16,6 +16,7 @@ import psutil
 from bench.measure import fresh_hive, medians, row, table
 from tests.support.bridge import TOOLS
 from tests.support.hive import HIVEWIRE, until
+from tests.support.ports import free_port, listens
 from tools.install_clis import TOOLS as TOOLS_FOLDER
 from tools.install_clis import install_python_program
 
@@ -70,16 +71,6 @@ class Target:
         return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1.024e-3
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def is_open(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 def peer_program(peer, program):
     if not (path := TOOLS_FOLDER / peer / "bin" / program).exists():
         install_python_program(TOOLS_FOLDER / peer, PEERS[peer], ">=3.12")
@@ -95,7 +86,7 @@ def start_targets(stack, hive):
         stack.callback(child.wait)
         stack.callback(child.kill)
         if port:
-            until(partial(is_open, port), 120)
+            until(partial(listens, port), 120)
         else:
             port = int(re.search(rb"\d+", child.stdout.readline())[0])
         return Target(port, child)

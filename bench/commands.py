@@ -17,13 +17,13 @@ from bench.measure import fresh_hive, medians, row, table
 from hivewire.cli.main import SECTIONS
 from hivewire.web.routes import PAGE_OPERATIONS
 from tests.support.hive import HIVEWIRE, bash
+from tests.support.ports import fetch
 
 ROUNDS = 5
 SMALL = {"rows": 1000, "present": 5, "exited": 5, "letters": 10, "rules": 3}
 LARGE = {"rows": 1_000_000, "present": 200, "exited": 2000, "letters": 100_000, "rules": 1000}
 SLEEPER = "--engine generic sleep 1000"
 NEED_NO_HIVE = {"demo", "proxy"}
-fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 numbers = count()
 
 
@@ -135,7 +135,8 @@ def until_shown(hive, words, mark):
             shown += os.read(ours, 65536)
         child.kill()
     assert mark in shown, shown
-    os.close(ours), os.close(its)
+    os.close(ours)
+    os.close(its)
 
 
 def main():

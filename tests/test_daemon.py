@@ -18,6 +18,7 @@ from hivewire.protocol.config import load_config
 from hivewire.protocol.errors import HiveError
 from hivewire.store import database
 from tests.support.hive import Hive, is_gone, until
+from tests.support.ports import fetch
 
 
 def test_status_never_starts_the_daemon(cold_hive):
@@ -124,11 +125,10 @@ def test_the_peers_uid_is_read_rightly():
 
 def test_telemetry_needs_the_secret(hive):
     url = hive.json("status")["url"] + "/otlp/bob/v1/logs"
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     kind = {"Content-Type": "application/json"}
     for headers in ({}, {"X-Hivewire-Secret": "guess"}):
         with pytest.raises(urllib.error.HTTPError, match="401"):
-            direct.open(urllib.request.Request(url, b"{}", headers | kind))
+            fetch(urllib.request.Request(url, b"{}", headers | kind))
 
 
 @pytest.mark.parametrize(

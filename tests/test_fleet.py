@@ -16,23 +16,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.hive import HIVEWIRE, Hive, bash, context, until
-
-fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+from tests.support.needs import missing
+from tests.support.ports import fetch, free_port, listens
 
 
 def program(name):
-    missing = pytest.fail if os.environ.get("CI") else pytest.skip
     return shutil.which(name, path="/usr/sbin:/usr/bin") or missing(f"{name} is not installed")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture

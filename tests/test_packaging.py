@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.hive import bash, denial, is_gone, until
+from tests.support.needs import missing
 
 ROOT = Path(__file__).resolve().parent.parent
 UV = shutil.which("uv")
@@ -35,7 +36,6 @@ def python(version):
     places = [*ROOT.glob(f".tools/python-{version}/bin"), *pyenv.glob(f"versions/{version}.*/bin")]
     if sys.version.startswith(f"{version}."):
         return sys.executable
-    missing = pytest.fail if os.environ.get("CI") else pytest.skip
     return places[0] / "python3" if places else missing(f"no Python {version}")
 
 

@@ -14,6 +14,8 @@ import pytest
 
 from hivewire.demo.script import call
 from tests.support.hive import Hive, bash, context, denial, until
+from tests.support.needs import missing
+from tests.support.ports import fetch
 from tools.install_windows_python import FOLDER
 
 # Now and then Wine itself fails to start a process, with error 1359.
@@ -104,7 +106,6 @@ class Windows:
 @pytest.fixture
 def windows(tmp_path):
     if not (shutil.which("wine") and FOLDER.exists()):
-        missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing("needs wine, and: uv run tools/install_windows_python.py")
     hive = Hive(tmp_path)
     try:
@@ -156,7 +157,6 @@ def test_a_working_day(windows, model):
     until(lambda: "a note" in context(hook("PostToolUse", "eve")), 60)
 
     origin, _, code = windows.cli("open", "--print").stdout.strip().partition("/#code=")
-    fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
     body, kind = json.dumps({"code": code}).encode(), {"Content-Type": "application/json"}
     token = json.load(fetch(urllib.request.Request(f"{origin}/api/sign-in", body, kind)))["token"]
     stream = urllib.request.Request(

@@ -12,7 +12,6 @@ import sys
 import tempfile
 import threading
 import time
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPException
@@ -25,6 +24,7 @@ from hivewire.demo.model_server import ModelServer
 from hivewire.demo.script import call
 from hivewire.protocol.errors import HiveError
 from tests.support.hive import Hive, bash, denial, until
+from tests.support.ports import fetch
 
 UNSHARE = ["unshare", "--mount", *["--map-root-user"] * (os.getuid() != 0)]
 DISK = "FAULT_DISK"  # a small file system, which only this run can see
@@ -35,7 +35,6 @@ import os, time
 real, folder = time.time, os.path.dirname(__file__)
 time.time = lambda: real() + int(os.readlink(folder + "/error"))
 """
-fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
 
 class Run:

@@ -14,6 +14,7 @@ from hivewire.engines.site import Site
 from hivewire.protocol.errors import HiveError
 from tests.support.bridge import TOOLS
 from tests.support.hive import is_gone, until
+from tests.support.ports import fetch
 
 WAITER = ("sh", "-c", "echo $OPENAI_BASE_URL; exec sleep 100")
 
@@ -22,7 +23,7 @@ def post(url, *texts):
     messages = [{"role": "user", "content": text} for text in texts]
     body = json.dumps({"model": "gpt-4o", "messages": messages, "tools": TOOLS}).encode()
     request = urllib.request.Request(f"{url}/chat/completions", body, {"Authorization": "hunter2"})
-    return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read()
+    return fetch(request).read()
 
 
 @pytest.fixture

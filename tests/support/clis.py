@@ -1,17 +1,15 @@
 """The real CLIs, each set up to talk to the scripted model server and to nothing else."""
 
 import json
-import os
 import threading
 from dataclasses import astuple
 from hashlib import sha256
 from typing import ClassVar
 
-import pytest
-
 from hivewire import engines
 from hivewire.demo.script import Step, ToolCall, call
 from tests.support.hive import until
+from tests.support.needs import missing
 from tools.install_clis import NODE_FOLDER, program_of
 
 DUMMY_KEY = "sk-dummy-0123456789abcdefghij"
@@ -46,7 +44,6 @@ class RealCli:
         self.hive, self.model = hive, model
         self.program = program_of(engines.get(self.engine))
         if not self.program.exists():
-            missing = pytest.fail if os.environ.get("CI") else pytest.skip
             missing(f"{self.engine} is not installed: uv run tools/install_clis.py")
         # Whatever a CLI tries to fetch from elsewhere goes to the model server, which refuses it.
         closed = {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}

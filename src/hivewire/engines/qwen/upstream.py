@@ -11,7 +11,7 @@ from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, SYSTEM_VARIABLE, S
 from hivewire.engines.site import Site
 from hivewire.protocol.bridging import SDK_DEFAULTS, Api
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.jsonio import dig
+from hivewire.protocol.jsonio import dig, tables
 
 _APIS: dict[str, Api] = {"openai": "openai", "openai-responses": "openai", "anthropic": "anthropic"}
 _MODEL_VARIABLES = {"openai": ("OPENAI_MODEL", "QWEN_MODEL"), "anthropic": ("ANTHROPIC_MODEL",)}
@@ -64,10 +64,7 @@ def _choose(site: Site, settings: Settings) -> _Choice:
 
 
 def _entries(listed: Any) -> list[dict[str, Any]]:
-    listed = dig(listed, "models") or listed
-    return (
-        [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
-    )
+    return tables(dig(listed, "models") or listed)
 
 
 def _point(settings: Settings, choice: _Choice, url: str, wiring: Wiring) -> Attachment:
