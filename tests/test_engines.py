@@ -172,6 +172,15 @@ def test_a_broken_global_hooks_file_is_left_alone(cold_hive):
 
 
 @pytest.mark.parametrize(
+    "file", [".codex/config.toml", ".codex/mine.config.toml", "shop/.codex/config.toml"]
+)
+def test_codex_is_refused_whichever_file_turns_its_hooks_off(cold_hive, file):
+    (path := cold_hive.user_home / file).parent.mkdir()
+    path.write_text("[features]\nhooks = false")
+    assert "turned off" in cold_hive.error("run", "--engine", "codex", "true", "-p", "mine")
+
+
+@pytest.mark.parametrize(
     "command",
     [
         "codex --disable hooks",

@@ -18,6 +18,7 @@ from hivewire.protocol.findings import Finding, Gauge, QuotaReading, TurnEnded
 from hivewire.protocol.jsonio import dig
 from hivewire.protocol.project import checkout_root
 
+_HOOK_SWITCHES = ("hooks", "codex_hooks")
 _TIMEOUTS = {
     **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "PermissionRequest"), 10),
     **dict.fromkeys(("Stop", "SubagentStart", "SubagentStop"), 10),
@@ -41,12 +42,13 @@ def _config(site: Site) -> dict[str, Any]:
     return _toml(files.read_text(_home(site) / "config.toml"))
 
 
-def _layers(site: Site) -> list[dict[str, Any]]:
+def _layers(site: Site, *, even_untrusted: bool = False) -> list[dict[str, Any]]:
     """Its settings for this launch, weakest first."""
     own, root = _config(site), checkout_root(site.cwd) or site.cwd
     paths = [_home(site) / f"{name}.config.toml" for name in site.values("-p", "--profile")]
-    if dig(own, "projects", str(root), "trust_level") == "trusted":
-        paths += [folder / ".codex/config.toml" for folder in (root, site.cwd)]
+    if even_untrusted or dig(own, "projects", str(root), "trust_level") == "trusted":
+        folders = [each for each in (site.cwd, *site.cwd.parents) if each.is_relative_to(root)]
+        paths += [folder / ".codex/config.toml" for folder in reversed(folders)]
     return [own, *map(_toml, [*map(files.read_text, paths), *site.values("-c", "--config")])]
 
 
@@ -55,8 +57,8 @@ def _check(site: Site) -> None:
     overrides = [value.replace(" ", "") for value in site.values("-c", "--config")]
     if any(re.match(r"hooks[.=]", value) for value in overrides):
         raise HiveError(f"-c hooks… would replace our hooks, {BLIND}. Put yours in hooks.json.")
-    features = dig(_config(site), "features") or {}
-    off = False in (features.get("hooks"), features.get("codex_hooks"))
+    layers = _layers(site, even_untrusted=True)  # the user may yet say that they trust it
+    off = any(dig(each, "features", key) is False for each in layers for key in _HOOK_SWITCHES)
     off &= "hooks" not in site.values("--enable")
     if off or "hooks" in site.values("--disable") or "features.hooks=false" in overrides:
         raise HiveError(f"Codex's hooks feature is turned off, {BLIND}. Turn it on.")
