@@ -149,7 +149,8 @@ def test_claude_is_woken_in_the_users_own_terminal(claude, hive, terminal):
 
 
 def test_restore_continues_the_conversation(cli, hive, model):
-    cli.spawn()
+    rules = ["--deny", "Bash(git push*)"] * engines.get(cli.engine).makes_tool_calls
+    cli.spawn(options=rules)
     model.script("bird", [Step("a pelican")])
     hive.cli("steer", "bob", "RUN:bird")
     hive.cli("wait", "bob", "--timeout", 60)
@@ -160,6 +161,8 @@ def test_restore_continues_the_conversation(cli, hive, model):
     hive.kill_everything()
     until(lambda: is_gone(before["pid"]))
     hive.cli("restore", "--all", env=cli.env)
+    hive.reaches("idle", seconds=40)
+    assert bool(hive.json("rules")) == bool(rules)
     hive.shows("a pelican" if cli.engine != "aider" else cli.ready)
     hive.cli("steer", "bob", "what was the bird?")
     heard(cli, "the bird")
