@@ -10,11 +10,13 @@ import subprocess
 import time
 import urllib.request
 from contextlib import closing
+from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 
 from bench.measure import fresh_hive, medians, row, table
 from hivewire.cli.main import SECTIONS
+from hivewire.store.database import read_setting
 from hivewire.web.routes import PAGE_OPERATIONS
 from tests.support.hive import HIVEWIRE, bash
 from tests.support.ports import fetch
@@ -40,22 +42,35 @@ def populate(hive, rows, present, exited, letters, rules):
             "INSERT INTO mail (time, sender, recipient, body, hops) VALUES (?, ?, 'a0', ?, 0)",
             [(time.time() - 3600, f"a{2 + n % 3}", "a line " * 30) for n in range(letters)],
         )
+        hive.secret = read_setting(database, "telemetry secret")
+    hive.shim("SessionStart", agent="a1", engine="claude")
     hive.op("ask", who="a3", rule="Bash(npm publish*)")
     hive.cli("spawn", "--name", "bob", *SLEEPER.split())
-    origin, _, code = hive.op("sign_in_link").partition("/#code=")
-    hive.origin, hive.token = origin, ""
-    hive.token = json.loads(request(hive, "/api/sign-in", {"code": code}))["token"]
+    hive.origin, hive.token = hive.op("status")["url"], ""
+    hive.token = json.loads(request(hive, "/api/sign-in", sign_in_code(hive)))["token"]
     hive.metrics_token = hive.op("metrics_token", name="bench")["token"]
 
 
 def request(hive, path, body=None):
     token = hive.metrics_token if path == "/metrics" else hive.token
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    headers["X-Hivewire-Secret"] = hive.secret
     data = None if body is None else json.dumps(body).encode()
     with fetch(urllib.request.Request(hive.origin + path, data, headers)) as response:
         answer = response.readline() if "stream" in path else response.read()
     assert not answer.startswith(b'{"error"'), answer
     return answer
+
+
+def sign_in_code(hive):
+    return {"code": hive.op("sign_in_link").partition("#code=")[2]}
+
+
+def telemetry(hive):
+    fields = {"event.name": "api_request", "event.timestamp": datetime.now(UTC).isoformat()}
+    fields |= {"request_id": f"r{next(numbers)}", "model": "m", "cost_usd": "0.01"}
+    attributes = [{"key": key, "value": {"stringValue": text}} for key, text in fields.items()]
+    return {"resourceLogs": [{"scopeLogs": [{"logRecords": [{"attributes": attributes}]}]}]}
 
 
 def hold(hive):
@@ -107,6 +122,7 @@ COMMANDS = {
 SCREENS = {"top": b"q quit", "attach bob": b"Ctrl-b d"}
 LAST_COMMANDS = {"down --force": first("up"), "uninstall": first("up")}
 ROUTES = ["/", "/static/app.js", "/api/stream", "/metrics"]
+POSTS = {"/api/sign-in": sign_in_code, "/otlp/a1/v1/logs": telemetry}
 OPERATIONS = {
     **{op: {} for op in ("rules", "caps", "mail_threads")},
     **{op: {"who": "a4"} for op in ("pause", "halt", "resume")},
@@ -166,6 +182,8 @@ def main():
         table("Route", "Small", "Large", "Ratio")
         for path in ROUTES:
             side_by_side(path, partial(request, path=path))
+        for path, body in POSTS.items():
+            side_by_side(path, lambda hive, sent, path=path: request(hive, path, sent), body)
         for op, args in OPERATIONS.items():
             side_by_side(
                 f"/api/op/{op}",

@@ -14,7 +14,7 @@ from tests.support.hive import HIVEWIRE, bash
 
 AGENTS, FRAMES_A_SECOND, SECONDS = 200, 2000, 30
 COMMANDS = [
-    *("ps", "events", "events a1", "cost", "cost --by day"),
+    *("ps", "events", "events a1", "cost", "cost --by day", "cost --by session"),
     *("cost --since 7d", "cost a1 --by week", "budget", "restart"),
 ]
 
