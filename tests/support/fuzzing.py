@@ -10,11 +10,13 @@ from hivewire.bridge.framing import EventStream
 from hivewire.bridge.tap import Tap, TooLate
 from hivewire.core import dispatch
 from hivewire.core.hive import Hive
-from hivewire.core.rules import RuleSet, Target, Uncheckable
+from hivewire.core.rules.matching import RuleSet
+from hivewire.core.rules.target import Target
+from hivewire.core.summary import summarise_call
 from hivewire.engines.tools import describe_call
 from hivewire.protocol import frames
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.rule import parse_rule
+from hivewire.protocol.rule import check_rule
 
 DIALECTS = (Chat(), Responses(), Anthropic(), Gemini())
 for name in engines.BUILT_IN:  # now, while a fuzzer is instrumenting imports
@@ -80,10 +82,14 @@ def dialect(data):
 
 def rule(data):
     text, _, subject = data.decode(errors="replace").partition("\n")
-    with suppress(HiveError, Uncheckable):
-        rules = RuleSet([parse_rule(text).text, "Bash(git push*)"], "/home/me")
+    with suppress(HiveError):
+        check_rule(text)
+        rules = RuleSet([text, "Bash(git push*)", "Read(.env)", "Edit(a/**)"], "/home/me")
         for tool, key in (("Bash", "command"), ("Edit", "file_path"), ("WebFetch", "url")):
-            rules.first_match(Target(describe_call(tool, {key: subject}), "/shop", "/home/me"))
+            rules.first_match(
+                Target(call := describe_call(tool, {key: subject}), "/shop", "/home/me")
+            )
+            summarise_call(call, "/shop")
 
 
 def _sse(*events):

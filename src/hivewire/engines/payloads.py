@@ -14,7 +14,7 @@ from hivewire.protocol.jsonio import Json, table
 
 _COMMON_FIELDS = (
     *("session_id", "cwd", "transcript_path", "model", "tool_name", "tool_input", "tool_response"),
-    "notification_type",
+    *("notification_type", "tool_use_id"),
 )
 
 

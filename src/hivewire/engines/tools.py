@@ -1,100 +1,197 @@
-"""The engines' tools under the names that rules use, and which of their fields a rule reads."""
+"""From an engine's tool call to its effects."""
 
 import re
+import shlex
 from collections.abc import Iterator
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-from hivewire.protocol.events import Call
+from hivewire.protocol.effects import Access, Call, FileUse, Sweep, globs_of_types, patched_files
+from hivewire.protocol.jsonio import table
 from hivewire.protocol.shrink import CUT_MARK
+from hivewire.protocol.tools import CLASS_OF, WRAPPER, ToolClass, mcp_spelling, names_of
 
-CallKind = Literal["shell", "path", "url", "text"]
-
-_COMMAND = ("command", "cmd", "commandline", "commands")
-_PATH = (
-    "file_path",
-    "filepath",
-    "path",
-    "notebook_path",
-    "absolute_path",
-    "targetfile",
-    "absolutepath",
-    "target_file",
+# Fields, in lower case and without underscores.
+_COMMANDS = ("command", "cmd", "commandline", "chars", "input")
+_FOLDERS = ("workdir", "dirpath", "directory", "cwd")
+_PATHS = (
+    *("filepath", "path", "paths", "notebookpath", "absolutepath", "targetfile", "dirpath"),
+    *("searchpath", "directorypath", "scriptpath", "workspacepath"),
 )
-
-# The rule names that cover a group, its kind, its fields, and the tools in it. All lower case.
-_GROUPS: list[tuple[tuple[str, ...], CallKind, tuple[str, ...], str]] = [
-    (
-        ("bash",),
-        "shell",
-        _COMMAND,
-        "bash powershell monitor shell local_shell exec_command shell_command run_shell_command"
-        " run_command run_terminal_command",
-    ),
-    (("edit", "write"), "path", _PATH, "write write_file write_to_file create"),
-    (
-        ("edit",),
-        "path",
-        _PATH,
-        "replace_file_content multi_replace_file_content str_replace_editor"
-        " edit multiedit notebookedit notebook_edit replace search_replace apply_patch patch",
-    ),
-    (("read",), "path", _PATH, "read read_file view view_file"),
-    (("glob",), "text", ("pattern", "path"), "glob"),
-    (("grep",), "text", ("pattern", "path"), "grep grep_search search_file_content"),
-    (("webfetch",), "url", ("url",), "webfetch web_fetch"),
-    (("websearch",), "text", ("query",), "websearch web_search google_web_search"),
-    (
-        ("agent", "task"),
-        "text",
-        ("description", "subagent_type"),
-        "agent task invoke_agent spawn_subagent collaborationspawn_agent",
-    ),
-    (("skill",), "text", ("skill",), "skill"),
-]
-_TOOLS = {tool: group[:3] for group in _GROUPS for tool in group[3].split()}
-_PATCHED_FILE = re.compile(r"^\s?\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+_FILTERS = ("glob", "include", "includes", "includepattern")
+_TEXTS: dict[ToolClass, tuple[str, ...]] = {
+    "grep": ("pattern", "query", *_PATHS),
+    "glob": ("pattern", *_PATHS),
+    "websearch": ("query",),
+    "agent": ("description", "subagenttype", "agentname", "agenttype"),
+    "skill": ("skill", "name"),
+}
+_PROSE = re.compile(
+    "title|body|description|message|comment|summary|content|text|note|subject|reason|thought"
+    "|question|query|pattern|label|(old|new)str(ing)?"
+)
+_URL = re.compile(r"""(?i)\b(?:https?|file)://[^\s"'<>`]+""")
+_ONLY_LISTS = re.compile(r"list_?(dir|files|allowed)|directory_tree|file_info|search_files")
+_ONLY_READS = {*("read get view list search find show grep describe stat fetch query").split()}
+_ONLY_CHANGES = {*("write create edit delete remove append mkdir touch move rename").split()}
 _NO_CALL = Call((), "unknown", ())
 
 
-def describe_call(tool_name: str | None, tool_input: dict[str, Any] | None) -> Call:
+class _Input:
+    def __init__(self, given: dict[str, Any]) -> None:
+        self.given = given
+        self._fields = {_field_name(key): value for key, value in given.items()}
+
+    def get(self, name: str) -> Any:
+        return self._fields.get(name)
+
+    def texts(self, *names: str) -> list[str]:
+        """With a sign of it, if fields were cut away."""
+        found = [self._fields[name] for name in names if name in self._fields]
+        return list(_strings(found)) + [CUT_MARK] * (CUT_MARK in self.given)
+
+
+def describe_call(
+    tool_name: str | None, tool_input: dict[str, Any] | None, server: str | None = None
+) -> Call:
+    """`server` is the MCP server that the tool belongs to, where the CLI says so."""
     if not tool_name:
         return _NO_CALL
-    name, fields = tool_name.lower(), tool_input or {}
-    if name not in _TOOLS:
-        # Claude Code spells an MCP tool with a prefix that other CLIs leave out.
-        names = (name, f"mcp__{name}") if "__" in name and not name.startswith("mcp__") else (name,)
-        return Call(names, "unknown", tuple(_strings(fields)))
-    covers, kind, wanted = _TOOLS[name]
-    by_lower = {key.lower(): value for key, value in fields.items()}
-    values = [by_lower[key] for key in (*wanted, CUT_MARK) if key in by_lower]
-    if kind == "shell":
-        several = by_lower.get("commands")
-        subjects = list(_strings(several)) + [_shell_line(v) for v in values if v is not several]
-    else:
-        subjects = list(_strings(values))
-    if "edit" in covers and (name.endswith("patch") or not subjects):
-        for text in _strings(fields):
-            subjects += [path.strip() for path in _PATCHED_FILE.findall(text)]
-            subjects += [CUT_MARK] * (CUT_MARK in text)
-    return Call((name, *covers), kind, tuple(subjects))
+    name, given = tool_name.lower(), _Input(tool_input or {})
+    if name == WRAPPER and isinstance(inner := given.get("name"), str) and inner.lower() != WRAPPER:
+        call = describe_call(inner, table(given.get("arguments")))
+        return replace(call, names=(*call.names, name))
+    if server or name not in CLASS_OF:
+        return _unknown((name, *_mcp_names(name, server)), given)
+    tool_class, names = CLASS_OF[name], names_of(name)
+    match tool_class:
+        case "bash":
+            return _shell(names, given)
+        case "read" | "edit" | "write":
+            return _file_tool(names, tool_class, given)
+        case "webfetch":
+            prompts = given.texts("prompt")  # Gemini CLI's tool fetches those that it mentions
+            cut = [CUT_MARK] * any(CUT_MARK in prompt for prompt in prompts)
+            urls = given.texts("url", "urls") or _urls_in(prompts) + cut
+            return Call(names, "url", tuple(urls), urls=tuple(urls))
+        case "resource":
+            server = next(iter(given.texts("server", "servername")), None)
+            names += (f"mcp__{mcp_spelling(server)}__{name}",) if server else ()
+            reaches_any = not server and name.startswith("read")
+            return Call(names, "unknown", tuple(_strings(given.given)), any_server=reaches_any)
+        case "inert":
+            files = tuple(FileUse("read", path) for path in given.texts("scriptpath"))
+            return Call(names, "unknown", tuple(_strings(given.given)), files=files)
+    files = tuple(_searched(name, given)) if tool_class == "grep" else ()
+    return Call(names, "text", tuple(given.texts(*_TEXTS[tool_class])), files=files)
 
 
-def tools_covered_by(patterns: set[str]) -> set[str]:
-    """The rule names, and every engine's own names for the same tools."""
-    bare = {pattern.removeprefix("mcp__") for pattern in patterns if pattern != "mcp__*"}
-    return (
-        patterns
-        | bare
-        | {tool for tool, (covers, _, _) in _TOOLS.items() if patterns & set(covers)}
+def _shell(names: tuple[str, ...], given: _Input) -> Call:
+    commands = [given.get(name) for name in _COMMANDS if given.get(name) is not None]
+    lines = [each if isinstance(each, str) else shlex.join(_strings(each)) for each in commands]
+    lines += given.texts("commands")
+    folder = next(iter(given.texts(*_FOLDERS)), "")
+    return Call(names, "shell", tuple(lines), lines=tuple(lines), folder=folder)
+
+
+def _file_tool(names: tuple[str, ...], access: Access, given: _Input) -> Call:
+    if names[0] == "str_replace_editor":
+        by_command: dict[str, Access] = {"view": "read", "create": "write"}
+        access = by_command.get(str(given.get("command")), access)
+        names = (names[0], *names_of(access))
+    files = [FileUse(access, path) for path in given.texts(*_PATHS)]
+    if names[0] == "read_many_files":
+        sweep = Sweep(exclude=tuple(given.texts("exclude")), skips_ignored=True)
+        paths = given.texts(*_PATHS, *_FILTERS)
+        files = [FileUse(access, path, sweep=sweep, is_glob=True) for path in paths]
+    if access == "edit" and (names[0].endswith("patch") or not files):
+        for text in _strings(given.given):
+            files += patched_files(text)
+            files += [FileUse(access, CUT_MARK)] * (CUT_MARK in text)
+    subjects = tuple(use.path for use in files)
+    # Some CLIs drop an `@` before a path, as in a prompt.
+    files += [use._replace(path=use.path[1:]) for use in files if use.path.startswith("@")]
+    return Call(names, "path", subjects, files=tuple(files))
+
+
+def _searched(name: str, given: _Input) -> Iterator[FileUse]:
+    globs = given.texts(*_FILTERS) + globs_of_types(given.texts("type"))
+    patterns = given.texts("pattern", "query")
+    sweep: Sweep | None = Sweep(
+        include=tuple(glob for glob in globs if glob[:1] != "!"),
+        exclude=tuple(glob[1:] for glob in globs if glob[:1] == "!"),
+        patterns=tuple(map(re.escape, patterns) if given.get("literal") else patterns),
+        ignore_case=name != "grep" or bool(given.get("-i") or given.get("ignorecase")),
+        skips_ignored=True,
+    )
+    if given.get("namesonly") or given.get("outputmode") in ("files_with_matches", "count"):
+        sweep = None
+    for path in given.texts(*_PATHS) or ["."]:
+        yield FileUse("read", path.removeprefix("@"), sweep=sweep)
+
+
+def _mcp_names(name: str, server: str | None) -> list[str]:
+    """In Claude Code's spelling. Other CLIs join server and tool with a character that either
+    name may hold too, so every place where they might part is tried."""
+    spelt = mcp_spelling(name)
+    if server:
+        server = mcp_spelling(server)
+        tool = spelt.removeprefix("mcp_").lstrip("_").removeprefix(server).lstrip("_")
+        return [f"mcp__{server}__{tool}"]
+    if spelt.startswith("mcp__"):
+        whole, _, tool = spelt[5:].partition("__")
+        parts = whole.split("_")  # a plugin's server is plugin_PLUGIN_SERVER
+        inner = range(2, len(parts)) if whole.startswith(("plugin_", "claude_ai_")) else ()
+        return [spelt, *(f"mcp__{'_'.join(parts[at:])}__{tool}" for at in inner)]
+    spelt = spelt.removeprefix("mcp_")
+    joints = re.finditer("_+", spelt)
+    return [f"mcp__{spelt[: joint.start()]}__{spelt[joint.end() :]}" for joint in joints]
+
+
+def _unknown(names: tuple[str, ...], given: _Input) -> Call:
+    """Its inputs are tried as commands, paths and URLs, but for those that are plainly prose."""
+    words = set(re.findall("[a-z]+", names[0].rpartition("__")[2]))
+    accesses: list[Access] = ["read", "write"]
+    if _ONLY_LISTS.search(names[0]):
+        accesses = []
+    elif bool(words & _ONLY_READS) != bool(words & _ONLY_CHANGES):
+        accesses = ["read" if words & _ONLY_READS else "write"]
+    lines, guesses, files, urls = [], [], [], []
+    for field, text in _fields(given.given):
+        if field in ("command", "cmd", "commandline", "commands"):
+            lines.append(text)
+        elif not _PROSE.fullmatch(field):
+            guesses.append(text)
+            urls += _urls_in([text]) or [text] * field.endswith(("url", "urls"))
+            if len(text) < 4096 and "\n" not in text:
+                files += [FileUse(access, text, guessed=field not in _PATHS) for access in accesses]
+    if isinstance(arguments := given.get("args"), list):
+        lines = [f"{line} {shlex.join(_strings(arguments))}" for line in lines]
+    texts, folder = tuple(_strings(given.given)), next(iter(given.texts("cwd", "workdir")), "")
+    return Call(
+        names, "unknown", texts, tuple(lines), folder, tuple(files), tuple(urls), tuple(guesses)
     )
 
 
-def _shell_line(command: Any) -> str:
-    if isinstance(command, str):
-        return command
-    from shlex import join
+def _urls_in(texts: list[str]) -> list[str]:
+    return [url.rstrip(".,;:!?)]") for text in texts for url in _URL.findall(text)]
 
-    return join(_strings(command))
+
+def _field_name(key: str) -> str:
+    return key.lower().replace("_", "")
+
+
+def _fields(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _fields(item, _field_name(key))
+    elif isinstance(value, list):
+        if field in ("command", "cmd"):
+            yield field, shlex.join(_strings(value))
+        for item in value:
+            yield from _fields(item, "argument" if field in ("command", "cmd") else field)
 
 
 def _strings(value: Any) -> Iterator[str]:

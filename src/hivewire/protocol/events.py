@@ -103,6 +103,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     turn_id: Label | None = None
     opens_dialog: bool = False  # the call is a question for the user
     moves_gauge: bool | None = None
+    mcp_server: Label | None = None  # where the CLI says whose tool it is
     tool_use_id: Label | None = None
     tool_results: list[tuple[str, Any]] | None = None  # a bridged request's: ids and outputs
     patience: Annotated[float, Meta(ge=0)] | None = None  # how long this call may be held
@@ -124,15 +125,6 @@ class Abilities(Struct, frozen=True, omit_defaults=True):
     steer_mid_turn: bool = True
     goal: bool = True
     greet: bool = True  # say so when it has started
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """A tool call as rules see it."""
-
-    names: tuple[str, ...]  # lower case: its own, and those that also cover it
-    kind: Literal["shell", "path", "url", "text", "unknown"]
-    subjects: tuple[str, ...]  # the command lines, paths or other texts that it acts on
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,12 @@
 
 from pathlib import Path
 
+# Dependencies and caches, which a tool can make again.
+DISPOSABLE_FOLDERS = (
+    *("node_modules", ".venv", "venv", ".tox", ".nox", "__pycache__", ".mypy_cache", ".ruff_cache"),
+    *(".pytest_cache", ".hypothesis", ".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache"),
+)
+
 
 def checkout_root(folder: Path) -> Path | None:
     return next((root for root in (folder, *folder.parents) if (root / ".git").exists()), None)

@@ -1,6 +1,7 @@
 """Short, safe wording for figures and for text that an agent wrote."""
 
 import re
+from collections.abc import Iterator
 
 # C0 and C1 controls, line separators, bidi overrides and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(
@@ -13,6 +14,18 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\n\t" else "\ufffd", text)
 
 
+def expand_braces(text: str) -> Iterator[str]:
+    """`a.{b,c}` gives `a.b` and `a.c`. There can be very many, so take only what is needed."""
+    waiting = [text]
+    while waiting:
+        text = waiting.pop()
+        if found := len(text) < 4096 and re.search(r"\{([^{},]*+,[^{}]*+)\}", text):
+            head, tail = text[: found.start()], text[found.end() :]
+            waiting += [head + choice + tail for choice in reversed(found[1].split(","))]
+        else:
+            yield text
+
+
 def utf16_length(text: str) -> int:
     """As the CLIs count."""
     return len(text.encode("utf-16-le")) // 2
@@ -20,6 +33,10 @@ def utf16_length(text: str) -> int:
 
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def some(texts: list[str]) -> str:
+    return ", ".join(texts[:8]) + (f" and {len(texts) - 8} more" if len(texts) > 8 else "")
 
 
 def tokens(count: int) -> str:

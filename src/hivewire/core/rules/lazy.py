@@ -1,0 +1,16 @@
+"""`cached_property` without its lock, which in Python 3.11 all instances share: a slow check in a
+thread would hold up every quick one."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class lazy(Generic[Value]):
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
