@@ -1,13 +1,19 @@
+import json
+from pathlib import Path
+
 import pytest
 
-from hivewire.core import breaker
+from hivewire.core.breaker import counting as breaker
 from hivewire.core.dispatch import Report, decide
 from hivewire.core.hive import Hive
 from hivewire.engines.tools import describe_call
 from hivewire.protocol.events import Event
 from tests.support.hive import bash, context, denial
-from tests.support.traces import HEALTHY, LOOPS, PROMPT, Failed
+from tests.support.traces import HEALTHY, LOOPS, PROMPT, Failed, sh
 
+CASES = list(
+    map(json.loads, (Path(__file__).parent / "cases/breaker.jsonl").read_text().splitlines())
+)
 LINKS = pytest.mark.parametrize("link", ["hooks", "bridge"])
 
 
@@ -53,6 +59,34 @@ def test_healthy_work_gets_not_even_a_warning(name, link):
     assert conditions(HEALTHY[name], link) == ["healthy"]
 
 
+@LINKS
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_the_labelled_runs(case, link):
+    trace = [
+        (
+            each["tool_name"],
+            each["tool_input"],
+            Failed(each["tool_response"]) if each.get("failed") else each.get("tool_response"),
+        )
+        for each in case["calls"]
+    ]
+    assert conditions(trace, link) == ["healthy", *["warned", "tripped"] * case["loop"]]
+
+
+@LINKS
+def test_failures_that_each_say_something_new_are_only_warned_of(link):
+    survey = [sh(f"ssh host{n} uptime", Failed(f"host{n}: no route")) for n in range(200)]
+    assert conditions(survey, link) == ["healthy", "warned"]
+
+
+def test_a_model_that_asks_only_for_what_is_denied_is_stopped(hive):
+    hive.cli("deny", "--all", "Bash(rm *)")
+    for number in range(30):
+        assert hive.agent().get("breaker") != "tripped"
+        assert denial(hive.send("PreToolUse", **bash(f"rm {number}")))
+    assert hive.agent()["breaker"] == "tripped"
+
+
 @pytest.mark.parametrize("event", ["PostToolUse", "ToolUse"])
 def test_the_count_and_the_trip_survive_restarts_until_resume(hive, event):
     said = [context(hive.send(event, **bash("make all"))) for _ in range(9)]
@@ -70,10 +104,11 @@ def test_the_count_and_the_trip_survive_restarts_until_resume(hive, event):
     assert hive.send(event, **bash("make all")) == {} and hive.agent()["breaker"] == "healthy"
 
 
-def test_denied_calls_compactions_and_other_threads_do_not_count(hive):
+def test_denials_amid_work_compactions_and_other_threads_do_not_count(hive):
     hive.cli("deny", "--all", "Bash(rm *)")
-    for number in range(25):
+    for number in range(40):
         assert denial(hive.send("ToolUse", **bash("rm x")))
+        hive.send("ToolUse", **bash(f"cat {number}"))
         hive.send("CostSample", output=30_000, usd=0.1)
         hive.shim("PostToolUse", bash("git status") | {"agent_id": f"subagent{number}"})
     assert hive.agent()["breaker"] == "healthy"

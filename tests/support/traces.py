@@ -25,7 +25,7 @@ def edit(path, old, new, result="edited"):
     return ("Edit", {"file_path": path, "old_string": old, "new_string": new}, result)
 
 
-def rounds(make, count=20):
+def rounds(make, count=40):
     return [step for n in range(count) for step in make(n)]
 
 
@@ -58,8 +58,10 @@ LOOPS = {
     "timestamps": rounds(lambda n: [sh("./run", f"2027-01-02T10:{n:02}:07.{n}Z ERROR no db")]),
     "a duration field": rounds(lambda n: [sh("make", {"stdout": "no", "duration_ms": 31 * n})]),
     "a process id": rounds(lambda n: [sh("make", f"Exit Code: 2\nProcess Group PGID: {400 + n}")]),
-    "an address": rounds(lambda n: [sh("python a.py", f"<Job object at 0x7f3a9c{n:06x}>")]),
-    "a long log": rounds(lambda n: [sh("make", f"began 10:{n:02}\n{LONG_LOG}\ntook {n}.5s")]),
+    "an address": rounds(lambda n: [sh("python a.py", Failed(f"<Job at 0x7f3a9c{n:06x}>"))]),
+    "a long log": rounds(
+        lambda n: [sh("make", f"began 10:{n:02}\n{LONG_LOG}\nfailed after {n}.5s")]
+    ),
     "two calls": rounds(lambda n: [read("a.py"), pytest_run(n)]),
     "three calls": rounds(lambda n: [read("a"), edit("a", "x", "y", Failed("no")), sh("git diff")]),
     "an edit and its undoing": rounds(
@@ -105,9 +107,9 @@ HEALTHY = {
     "waiting for a worker": rounds(lambda n: [sh("hivewire wait w --timeout 60", Failed("124"))]),
     "a log that grows": rounds(lambda n: [sh("tail build.log", f"step {n} of 40")], 40),
     "a download's progress": rounds(lambda n: [sh("cat progress", f"{2 * n}% after {n}s")], 40),
-    "fewer failures each time": rounds(lambda n: [sh("./fix-one"), pytest_run(n, 30 - n)]),
+    "fewer failures each time": rounds(lambda n: [sh("./fix-one"), pytest_run(n, 50 - n)]),
     "working down a queue": rounds(lambda n: [sh("todo next", f"item {n}"), sh("todo done", "ok")]),
-    "a rebase": rounds(lambda n: [sh("git add -A"), sh("git rebase --continue", f"({n}/20)")]),
+    "a rebase": rounds(lambda n: [sh("git add -A"), sh("git rebase --continue", f"({n}/40)")]),
     "paging in a browser": rounds(
         lambda n: [("mcp__b__click", {"on": "Next"}, "ok"), ("mcp__b__read", {}, f"page {n}")]
     ),
