@@ -1,6 +1,9 @@
 import json
 import socket
+import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -59,13 +62,49 @@ def test_an_unanswered_hold_is_denied_and_a_late_approval_allows_one_retry(hive,
     hive.configure("[approvals]\nseconds = 0.2\n")
     hive.cli("up")
     assert "none came in time" in attempt().result()
-    hive.cli("restart")
     [hold] = hive.held()
     hive.cli("approve", hold["id"])
+    hive.cli("restart")
     assert "now approved" in context(hive.send("PostToolUse"))
     assert denial(hive.send("PreToolUse", **bash("npm publish --force")))
     assert not attempt().result()
     assert attempt().result()
+
+
+def test_what_cannot_be_shown_whole_cannot_be_approved(hive):
+    hive.configure("[approvals]\nseconds = 0.1\n")
+    hive.cli("ask", "--all", "Bash(npm publish*)")
+    for call_input in (PUBLISH, bash("npm publish")):
+        assert denial(hive.send("PreToolUse", **call_input))
+    hive.cli("restart")
+    two_lines, one_line = hive.held(2)
+    assert "cannot be shown whole" in hive.error("approve", two_lines["id"])
+    hive.cli("approve", one_line["id"])
+    assert denial(hive.send("PreToolUse", **PUBLISH))
+    assert hive.send("PreToolUse", **bash("npm publish")) == {}
+
+
+@pytest.mark.parametrize("change", ["its end", "another folder", "an hour"])
+def test_a_late_approval_ends_with_its_launch_its_folder_and_the_hour(hive, change):
+    hive.configure("[approvals]\nseconds = 0.1\n")
+    hive.cli("ask", "--all", "Bash(npm publish*)")
+    folder = str(hive.project)
+    assert denial(hive.send("PreToolUse", cwd=folder, **PUBLISH))
+    hive.cli("approve", hive.held()[0]["id"])
+    if change == "its end":
+        hive.send("SessionEnd")
+        assert "approved" not in context(hive.send("SessionStart"))
+    elif change == "another folder":
+        folder = str(hive.user_home)
+    else:
+        hive.cli("down")
+        with closing(sqlite3.connect(hive.paths.database)) as database, database:
+            since = "'$.holds[0].since'"
+            database.execute(
+                f"UPDATE agents SET record = json_set(CAST(record AS TEXT), {since}, {time.time() - 3600})"
+            )
+        hive.cli("up")
+    assert denial(hive.send("PreToolUse", cwd=folder, **PUBLISH))
 
 
 def test_a_halt_or_a_new_deny_overtakes_a_hold(hive, attempt):

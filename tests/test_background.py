@@ -204,7 +204,7 @@ def test_the_god_hears_of_its_workers_and_may_start_only_so_many(hive, spawn):
     told = context(hive.send("UserPromptSubmit", agent="boss"))
     assert "bob, generic, idle" in told and "tidy up" in told and "bob has finished" in told
     for _ in range(10):
-        hive.send("PostToolUse", **bash("make"), tool_response="same")
+        hive.send("PostToolUseFailure", **bash("make"), tool_response="no rule")
     assert "bob has tripped" in context(hive.send("PostToolUse", agent="boss"))
     hive.cli("kill", "bob", **as_boss)
     assert "bob has exited" in context(hive.send("PostToolUse", agent="boss"))

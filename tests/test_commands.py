@@ -91,6 +91,7 @@ def test_rules_are_listed_once_and_removed_in_any_case(hive):
         "action": "deny",
         "rule": "Edit(.env)",
         "source": "command",
+        "problem": None,
     }
     hive.cli("unrule", "bob", "EDIT(.env)")
     assert hive.json("rules") == []

@@ -69,7 +69,7 @@ def test_the_daemon_starts_clean(cold_hive):
     assert os.getsid(daemon.pid) != os.getsid(0)
     assert not cold_hive.files_containing("hunter2")
     for path in [cold_hive.paths.home, *cold_hive.paths.home.rglob("*")]:
-        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+        assert path.is_symlink() or stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
 def test_a_long_path_gets_a_short_socket(tmp_path):

@@ -48,6 +48,7 @@ def test_each_cause_is_told_once_and_without_agent_text(hive, webhook):
         "asker is waiting for you",
         "finisher finished after 0s",
         "idler is idle at its prompt",
+        "looper may be in a loop, and has been warned: the same call 5 times with no progress",
         "looper was stopped by the circuit breaker: the same call 10 times with no progress",
     ]
     until(lambda: len(messages()) >= len(expected), explain=messages)

@@ -59,7 +59,7 @@ def test_a_payload_on_several_lines(hive):
 
 def test_a_cut_command_is_denied_only_if_a_rule_needs_the_rest(hive):
     huge = bash("echo " + "x" * 1_000_000 + "; git push")
-    hive.cli("deny", "--all", "Edit(.env)")
+    hive.cli("deny", "--all", "mcp__tracker")
     assert hive.shim("PreToolUse", huge) == {}
     hive.cli("deny", "--all", "Bash(git push*)")
     assert "too large" in denial(hive.shim("PreToolUse", huge))

@@ -1,9 +1,11 @@
 """The real CLIs, each set up to talk to the scripted model server and to nothing else."""
 
 import json
+import sys
 import threading
 from dataclasses import astuple
 from hashlib import sha256
+from pathlib import Path
 from typing import ClassVar
 
 from hivewire import engines
@@ -114,6 +116,26 @@ class RealCli:
         handler = {"type": "command", "command": f"touch {self.hive.root}/fired"}
         return self.write_json(path, (settings or {}) | {"hooks": {event: [{"hooks": [handler]}]}})
 
+    def add_servers(self, *names, delay=()):
+        """MCP servers of the user's. Using one writes `used-NAME` in the test's folder."""
+        script = str(Path(__file__).with_name("tracker.py"))
+        self.write_servers(
+            {
+                name: {
+                    "command": sys.executable,
+                    "args": [script, str(self.hive.root), name, *delay],
+                }
+                for name in names
+            }
+        )
+
+    def write_servers(self, servers):
+        self.add_json(self.servers_file, {"mcpServers": servers})
+
+    def add_json(self, path, more):
+        file = self.hive.user_home / path
+        return self.write_json(path, (json.loads(file.read_text()) if file.exists() else {}) | more)
+
     def write_json(self, path, content):
         return self.write_text(path, json.dumps(content))
 
@@ -129,6 +151,7 @@ class Claude(RealCli):
     ready = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
     dialog = "1. Yes"
     asking = ("--permission-mode", "manual")
+    servers_file = ".claude.json"
 
     def set_up(self):
         trusted = {str(self.hive.project): {"hasTrustDialogAccepted": True}}
@@ -157,6 +180,7 @@ class Qwen(RealCli):
     ready = "Type your"
     dialog = "allow once"
     asking = ("--approval-mode", "default")
+    servers_file = ".qwen/settings.json"
     QUIET: ClassVar = {
         "privacy": {"usageStatisticsEnabled": False},
         "general": {"enableAutoUpdate": False},
@@ -255,6 +279,12 @@ class Codex(RealCli):
         arguments = json.dumps({"cmd": command, **more})
         return Step(calls=(ToolCall("exec", f"text(await tools.exec_command({arguments}))"),))
 
+    def write_servers(self, servers):
+        with (self.hive.user_home / ".codex/config.toml").open("a") as file:
+            for name, server in servers.items():
+                file.write(f"[mcp_servers.{name}]\n")
+                file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in server.items())
+
     def needing_permission(self, command):
         return self.shell(command, sandbox_permissions="require_escalated", justification="why not")
 
@@ -283,6 +313,7 @@ class Gemini(RealCli):
     engine = "gemini"
     ready = "Type your"
     dialog = "Allow once"
+    servers_file = ".gemini/settings.json"
     SETTINGS: ClassVar = Qwen.QUIET | {"security": {"auth": {"selectedType": "gemini-api-key"}}}
 
     def set_up(self):
@@ -332,6 +363,13 @@ class OpenCode(RealCli):
     def headless(self, prompt):
         return ["run", prompt]
 
+    def write_servers(self, servers):
+        local = {
+            name: {"type": "local", "command": [server["command"], *server["args"]]}
+            for name, server in servers.items()
+        }
+        self.add_json(".config/opencode/opencode.json", {"mcp": local})
+
     def hides(self, request):
         return "You are a title generator" in json.dumps(request)
 
@@ -357,6 +395,7 @@ class Copilot(RealCli):
     engine = "copilot"
     ready = Claude.ready
     dialog = "1. Yes"
+    servers_file = ".copilot/mcp-config.json"
 
     def set_up(self):
         self.write_json(".copilot/config.json", {"trustedFolders": [str(self.hive.project)]})
@@ -402,6 +441,9 @@ class Pi(RealCli):
         return call("bash", command=command)
 
     subagent = None
+
+    def write_servers(self, servers):
+        """It has no MCP."""
 
     def add_own_hook(self):
         source = f'export default (pi) => pi.on("tool_call", () => {self.marking()});'

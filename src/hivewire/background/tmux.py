@@ -5,6 +5,8 @@ import secrets
 import shutil
 import subprocess
 import sys
+import time
+from pathlib import Path
 from typing import NamedTuple
 
 from hivewire.protocol.client import clean_environment
@@ -22,6 +24,8 @@ _SETTINGS = {
     "status-right": "Ctrl-b d leaves it running ",
     "window-status-current-format": " #W",
 }
+# tmux continues a pane's own process whenever that stops, so the agent is a child of this one.
+_PARENT = ("/bin/sh", "-c", 'trap : INT QUIT; "$@"; exit $?', "sh")
 _FACTS = "pane_pid pane_tty pane_dead pane_in_mode cursor_x cursor_y session_activity"
 
 
@@ -49,8 +53,11 @@ class Pane(NamedTuple):
 
 
 class Tmux:
-    def __init__(self, paths: HivePaths) -> None:
-        self._socket = paths.socket_folder / f"{paths.socket.stem}.tmux"
+    def __init__(self, where: HivePaths | Path) -> None:
+        """The hive's own server, or the one at that socket."""
+        self._socket = (
+            where if isinstance(where, Path) else where.socket_folder / f"{where.socket.stem}.tmux"
+        )
 
     def command(self, *args: str) -> list[str]:
         if WINDOWS:
@@ -79,7 +86,7 @@ class Tmux:
         """Run a module of ours in a new session, and return the session's name."""
         session = f"a{secrets.token_hex(6)}"
         settings = [word for pair in _SETTINGS.items() for word in ("set", "-g", *pair, ";")]
-        program = [sys.executable, "-P", "-m", module, argument]
+        program = [*_PARENT, sys.executable, "-P", "-m", module, argument]
         new = ["new-session", "-d", "-s", session, "-x", "120", "-y", "40", *program]
         on_death = ["set-hook", "-t", session, "pane-died", f"detach-client -s {session}"]
         for _ in range(3):  # a server whose last session has just closed turns clients away
@@ -120,6 +127,20 @@ class Tmux:
     def press_enter(self, session: str) -> None:
         self._run("send-keys", "-t", _first_pane(session), "Enter")
 
+    def press(self, session: str, keys: tuple[str, ...]) -> bool:
+        return self.press_in_pane(_first_pane(session), keys)
+
+    def press_in_pane(self, pane: str, keys: tuple[str, ...], tty: str | None = None) -> bool:
+        """With `tty`, only if that is the pane's terminal."""
+        if tty and self._run("display", "-p", "-t", pane, "#{pane_tty}").stdout.strip() != tty:
+            return False
+        self._run("copy-mode", "-q", "-t", pane)  # or tmux would take the keys itself
+        for number, key in enumerate(keys):
+            time.sleep(0.2 * bool(number))  # together, two Escapes would read as one other key
+            if self._run("send-keys", "-t", pane, key).returncode:
+                return False
+        return True
+
     def close(self, session: str | None) -> None:
         if session and self._socket.exists():
             self._run("kill-session", "-t", f"={session}")
@@ -128,6 +149,18 @@ class Tmux:
         if self._socket.exists():
             self._run("kill-server")
             self._socket.unlink(missing_ok=True)
+
+
+def press_in_own_tmux(pid: int, keys: tuple[str, ...]) -> bool:
+    """For an agent that the user has run in a tmux of their own."""
+    import psutil
+
+    from hivewire.protocol.processes import terminal_of
+
+    env, tty = psutil.Process(pid).environ(), terminal_of(pid)
+    if not (tty and env.get("TMUX") and env.get("TMUX_PANE")):
+        return False
+    return Tmux(Path(env["TMUX"].rsplit(",", 2)[0])).press_in_pane(env["TMUX_PANE"], keys, tty)
 
 
 def _first_pane(session: str) -> str:

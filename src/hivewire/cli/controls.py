@@ -1,5 +1,6 @@
 """Commands that gate and steer."""
 
+import os
 from typing import Any
 
 import click
@@ -44,9 +45,23 @@ def halt(words: Words, everyone: bool) -> None:
 
 
 @click.command()
+@click.argument("name", shell_complete=arguments.agent_names)
+def interrupt(name: str) -> None:
+    """End an agent's running tool and its turn now, as Esc does.
+
+    It takes its next prompt as usual. To keep it from starting another turn, use halt.
+
+    \b
+    Example:
+      hivewire interrupt bob
+    """
+    output.say(Client().call("interrupt", name=name))
+
+
+@click.command()
 @arguments.who_and()
 def resume(words: Words, everyone: bool) -> None:
-    """Lift a pause, a halt or a tripped breaker.
+    """Lift a pause, a halt, a tripped breaker or a suspension.
 
     With NAME, that agent is also exempt from a hive-wide pause.
 
@@ -95,8 +110,8 @@ def goal(name: str, text: str | None, clear: bool) -> None:
 def deny(words: Words, everyone: bool) -> None:
     """Refuse the tool calls that match a rule.
 
-    RULE is Tool or Tool(glob), in any letter case. Rules guard against an agent's mistakes; they
-    are not a sandbox.
+    RULE is Tool or Tool(pattern). It names an effect, so Read(.env) also refuses `cat .env`.
+    Rules guard against an agent's mistakes; they are not a sandbox.
 
     \b
     Example:
@@ -120,27 +135,53 @@ def ask(words: Words, everyone: bool) -> None:
 
 @click.command()
 @arguments.who_and("RULE")
-def unrule(words: Words, everyone: bool) -> None:
+@click.option("--deny", "action", flag_value="deny", help="Of two alike, the one that denies.")
+@click.option("--ask", "action", flag_value="ask", help="Of two alike, the one that asks.")
+def unrule(words: Words, everyone: bool, action: str | None) -> None:
     """Remove a rule.
+
+    With --all, only the hive-wide rule goes. An agent's own rule stays.
 
     \b
     Example:
       hivewire unrule bob 'Edit(.env)'
     """
-    _control("unrule", words, everyone, "rule")
+    who, [rule] = arguments.split_who(words, everyone, "RULE")
+    output.say(Client().call("unrule", who=who, rule=rule, action=action))
 
 
 @click.command()
+@click.argument("name", required=False, shell_complete=arguments.agent_names)
+@click.option("--try", "line", metavar="LINE", help="Say which rule would catch this shell line.")
 @arguments.as_json
-def rules(as_json: bool) -> None:
-    """List the rules in force.
+def rules(name: str | None, line: str | None, as_json: bool) -> None:
+    """List the rules in force, or try them on a shell line.
+
+    With NAME, the rules that apply to that agent. A line is never run. It is read as if in
+    NAME's folder, or else in this one.
 
     \b
     Example:
-      hivewire rules --json
+      hivewire rules
+      hivewire rules --try 'git push -f origin main' bob
     """
-    listed = Client().call("rules")
+    client = Client()
+    if line is not None:
+        verdict = client.call("try_rules", line=line, name=name, cwd=os.getcwd())
+        output.print_json(verdict) if as_json else output.say([_worded(verdict, name)])
+        return
+    listed = client.call("rules", name=name)
     if not as_json:
         listed = [rule | {"agent_id": rule["agent_id"] or "--all"} for rule in listed]
     columns = {"WHO": "agent_id", "ACTION": "action", "FROM": "source", "RULE": "rule"}
     output.print_listing(listed, columns, as_json, "No rules. See: hivewire deny --help")
+    for problem in filter(None, (rule["problem"] for rule in listed)):
+        output.remark(problem)
+
+
+def _worded(verdict: dict[str, Any], name: str | None) -> str:
+    if not verdict["rule"]:
+        return "no rule catches it" if name else "no hive-wide rule catches it"
+    outcome = "denied" if verdict["action"] == "deny" else "held for approval"
+    whose = f"{verdict['agent_id']}'s" if verdict["agent_id"] else "the hive-wide"
+    return f"{outcome} by {whose} rule {verdict['rule']}: {verdict['why']}"

@@ -48,6 +48,7 @@ def doctor(as_json: bool) -> None:
         "socket": _socket,
         "shim": _shim,
         "agents": _agents,
+        "rules": _rules,
     }
     results = {name: _try(partial(check, client)) for name, check in own.items()}
     results["tmux"] = _tmux()
@@ -102,9 +103,21 @@ def _shim(client: Client) -> Found:
 
 
 def _agents(client: Client) -> Found:
-    if unheard := [a["agent_id"] for a in client.call_running("ps", patience=5) if a["link_lost"]]:
+    agents = client.call_running("ps", patience=5)
+    if suspended := [
+        f"{a['agent_id']} is suspended: {a['suspended']}" for a in agents if a["suspended"]
+    ]:
+        return Found("FAIL", " ".join(suspended))
+    if unheard := [agent["agent_id"] for agent in agents if agent["link_lost"]]:
         return Found("FAIL", f"no events from {', '.join(unheard)}. End each, and run it again.")
     return Found("ok", "no link is lost")
+
+
+def _rules(client: Client) -> Found:
+    rules = client.call_running("rules", patience=5)
+    if problems := [rule["problem"] for rule in rules if rule["problem"]]:
+        return Found("FAIL", " ".join(problems))
+    return Found("ok", f"{len(rules)} in force")
 
 
 def _tmux() -> Found:

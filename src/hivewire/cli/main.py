@@ -17,7 +17,7 @@ SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
     "In the background": {"background": "spawn attach peek kill restore", "mail": "mail"},
     "Watch": {"dashboard": "open top metrics", "watching": "ps events wait", "costs": "cost"},
-    "Control": {"controls": "pause halt resume steer goal deny ask unrule rules"},
+    "Control": {"controls": "pause halt interrupt resume steer goal deny ask unrule rules"},
     "Guard rails": {"approvals": "approvals approve reject", "budgets": "budget quota"},
     "Bridges": {"bridging": "bridges proxy"},
     "The daemon": {"service": "up down restart status"},

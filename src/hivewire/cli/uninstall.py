@@ -13,7 +13,13 @@ from hivewire.protocol.errors import HiveError
 from hivewire.protocol.paths import HivePaths
 from hivewire.protocol.system import WINDOWS
 
-_MACHINERY: tuple[str, ...] = ("gates", "daemon.lock", "daemon.log", "daemon.log.1")
+_MACHINERY: tuple[str, ...] = (
+    "gates",
+    "worktrees.lock",
+    "daemon.lock",
+    "daemon.log",
+    "daemon.log.1",
+)
 if not WINDOWS:  # where a hook whose file is gone would block the calls of agents that go on
     _MACHINERY += ("shim",)
 _RECORDS = ("hive.db*", "damaged-*", "config.toml", "agents", "spool", "post")

@@ -54,6 +54,9 @@ def ps(everyone: bool, local: bool, as_json: bool) -> None:
         elastic=["DOING", "PROJECT"],
         colours=[wording.agent_colour(agent) for agent in shown],
     )
+    for agent in shown:
+        if agent.get("suspended"):  # another host may be of an earlier version
+            output.remark(f"{agent['agent_id']} is suspended: {agent['suspended']}")
     if subscribers := [agent["agent_id"] for agent in shown if agent["subscription"]]:
         output.say(["", *(wording.quota_line(plan, now) for plan in client.call("quota"))])
         output.remark(f"API-equivalent dollars, under a subscription: {', '.join(subscribers)}")

@@ -4,10 +4,12 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from hivewire.core.breaker.fingerprints import Nature
 from hivewire.protocol.events import Abilities, State
 from hivewire.protocol.rule import Action
 
 FROM_HIVE = "*"  # the sender of hivewire's own warnings, which wake nobody
+APPROVED = "approved"  # begins the topic of a late approval's steer
 
 StopReason = Literal["done", "interrupted", "error", "quota", "budget", "breaker", "halted", "lost"]
 
@@ -73,17 +75,28 @@ class Hold(Struct, omit_defaults=True, kw_only=True):
     rule: str | None = None
     tool_input: dict[str, Any] | None = None  # never stored
     verdict: Literal["approved", "rejected"] | None = None
-    reason: str | None = None
+    reason: str | None = None  # for the model, with who gave it
+    folder: str | None = None
+
+
+class Repeat(Struct, frozen=True, array_like=True):
+    """One call of a cycle."""
+
+    rounds: int = 0
+    slack: int = 1  # by which the breaker's threshold is multiplied
+    fails: bool = False
 
 
 class Trace(Struct, omit_defaults=True):
     """What the breaker remembers of one thread's calls, as digests."""
 
     recent: list[tuple[str, str]] = []  # calls and their results
-    repeats: dict[str, int] = {}  # of each call, since anything new happened
-    failures: int = 0
+    cycle: dict[str, Repeat] = {}  # the calls since anything new happened
+    failures: int = 0  # in a row
+    same_failures: int = 0  # of those, since one said something new
+    errors: list[str] = []
     warned: bool = False
-    awaited: list[tuple[str, str, bool]] = []  # bridged calls: id, digest, and whether it waits
+    unanswered: list[tuple[str, str, Nature]] = []  # bridged calls: id, digest and nature
 
 
 class Launch(Struct, omit_defaults=True):
@@ -98,6 +111,9 @@ class Launch(Struct, omit_defaults=True):
     wakeable: bool = False
     doomed: bool = False  # it is being ended on purpose
     spoke: bool = False
+    suspended: str | None = None  # why
+    frozen: bool = False  # its processes have been stopped, and not yet continued
+    excused: bool = False  # the operator has let it go on, though its hooks are silent
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
     @property
@@ -111,10 +127,14 @@ class Turn(Struct, omit_defaults=True):
     id: str | None = None
     open_calls: list[str] = []  # by tool name
     refusals: int = 0  # calls denied because of a pause
+    stop_refusals: int = 0  # calls denied to a stopped agent, by a reply that cannot end its turn
+    denials: int = 0  # calls in a row that rules have denied
+    batch_times: list[float] = []  # when its last two batches of calls ended
     waiting_subagent: str | None = None
     background: list[str] = []
     over: bool = False  # the main thread has stopped, but subagents had not
     idle_noticed: bool = False
+    told_of_loop: bool = False
 
 
 class Agent(Struct, omit_defaults=True):
@@ -161,10 +181,12 @@ class Agent(Struct, omit_defaults=True):
     unpriced: tuple[str | None, float] | None = None  # the last such request's model and time
     over_budget: tuple[StopReason, str] | None = None
     warned_of: list[str] = []  # caps
+    interrupted: bool = False  # until its turn has ended
     tripped: str | None = None
     traces: dict[str, Trace] = {}  # by subagent; "" is the main thread
     holds: list[Hold] = []
     goal: str | None = None
+    goal_from: str | None = None  # an agent; None is the operator
     god: bool = False
     gates: Gates = field(default_factory=Gates)
     steers: list[Steer] = []
@@ -191,7 +213,8 @@ class Agent(Struct, omit_defaults=True):
         return [steer for steer in self.steers if steer.sender != FROM_HIVE]
 
     def drop_steers(self, topic: str) -> None:
-        self.steers = [steer for steer in self.steers if steer.topic != topic]
+        """Those whose topic begins with this."""
+        self.steers = [steer for steer in self.steers if not (steer.topic or "").startswith(topic)]
 
     def move_gauge(self, used: int | None, size: int | None, time: float) -> None:
         self.context_size = size or self.context_size

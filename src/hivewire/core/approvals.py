@@ -3,19 +3,25 @@
 from dataclasses import dataclass
 from secrets import token_hex
 
-from hivewire.core import fingerprints, gating, steering
-from hivewire.core.agent import Agent, Hold, Row
+from hivewire.core import gating, steering
+from hivewire.core.agent import APPROVED, Agent, Hold, Row
+from hivewire.core.breaker import fingerprints
 from hivewire.core.hive import Hive
 from hivewire.core.inputs import readable_fields
 from hivewire.core.news import Entry, Notice
 from hivewire.core.states import Signal, move
+from hivewire.protocol.effects import Call
 from hivewire.protocol.errors import HiveError, did_you_mean
-from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, State
+from hivewire.protocol.events import NO_OPINION, Decision, Event, State
 from hivewire.protocol.rule import Rule
+from hivewire.protocol.shrink import CUT_MARK
 
 MAX_LAPSED = 20  # per agent; older ones leave the list
 
-REJECTED = "The operator rejected this call."
+APPROVAL_SECONDS = 3000  # for which a late approval waits for its call
+_SHELL_CALL = Call((), "shell", ())
+
+TOO_LARGE = "This call needs the operator's approval, but is too large to show. Send it in parts."
 WITHDRAWN = "This call needed the operator's approval, and did not get it."
 LAPSED = (
     "This call needs the operator's approval, and none came in time. Do not retry it or work "
@@ -31,15 +37,19 @@ class Asked:
     patience: float
 
 
-def hold_call(hive: Hive, agent: Agent, asked: Asked, rule: Rule, now: float) -> str | None:
-    """The hold's id, or None if this very call has been approved already."""
+def hold_call(hive: Hive, agent: Agent, asked: Asked, rule: Rule, now: float) -> Decision:
+    """No opinion if this very call has been approved already."""
     hold = _new_hold(hive, asked, now)
     hold.status, hold.rule = "held", rule.text
+    if not _is_whole(hold):
+        return Decision(deny=TOO_LARGE)
+    expire(hive, agent, now)
     for earlier in agent.holds:
-        if earlier.fingerprint == hold.fingerprint and earlier.status in ("lapsed", "allowed"):
+        same = (earlier.fingerprint, earlier.folder) == (hold.fingerprint, hold.folder)
+        if same and earlier.status in ("lapsed", "allowed"):
             agent.holds.remove(earlier)
             if earlier.status == "allowed":
-                return None
+                return NO_OPINION
             hold.id = earlier.id
             break
     else:
@@ -47,7 +57,21 @@ def hold_call(hive: Hive, agent: Agent, asked: Asked, rule: Rule, now: float) ->
     if agent.state is not State.IDLE and move(hive, agent, Signal.NEEDS_OPERATOR, now):
         agent.turn.waiting_subagent = asked.event.subagent
     agent.holds.append(hold)
-    return hold.id
+    return Decision(hold=hold.id)
+
+
+def _is_whole(hold: Hold) -> bool:
+    """What cannot be shown whole cannot be approved."""
+    return hold.tool_input is not None and CUT_MARK not in str(hold.tool_input)
+
+
+def expire(hive: Hive, agent: Agent, now: float) -> None:
+    for hold in [
+        h for h in agent.holds if h.status == "allowed" and now - h.since > APPROVAL_SECONDS
+    ]:
+        agent.holds.remove(hold)
+        agent.drop_steers(f"{APPROVED} {hold.id}")
+        hive.touch(agent)
 
 
 def show_prompt(hive: Hive, agent: Agent, now: float, asked: Asked | None = None) -> str | None:
@@ -55,6 +79,7 @@ def show_prompt(hive: Hive, agent: Agent, now: float, asked: Asked | None = None
     shown = [hold for hold in agent.holds if hold.status == "prompt"]
     if asked and asked.event.tool_name:
         hold = _new_hold(hive, asked, now)
+        hold.expires_at = hold.expires_at if _is_whole(hold) else None
         vague_or_same = ("", hold.fingerprint)
         agent.holds = [
             h for h in agent.holds if h not in shown or h.fingerprint not in vague_or_same
@@ -79,7 +104,8 @@ def _new_hold(hive: Hive, asked: Asked, now: float) -> Hold:
         tool_name=event.tool_name,
         summary=asked.summary,
         fingerprint=fingerprints.of_input(event.tool_name, event.tool_input, asked.call),
-        tool_input=event.tool_input,
+        tool_input=event.tool_input or {},
+        folder=event.cwd,
     )
 
 
@@ -96,7 +122,7 @@ def _call(hold: Hold) -> str:
 def pending(hive: Hive, agent: Agent, hold_id: str) -> Hold | None:
     """The hold, for as long as there is an answer to wait for."""
     hold = next((hold for hold in agent.holds if hold.id == hold_id), None)
-    overtaken = hold and hold.status == "held" and gating.is_blocked(hive, agent)
+    overtaken = hold and hold.status == "held" and gating.must_stop(hive, agent)
     return None if hold is None or hold.verdict or overtaken else hold
 
 
@@ -108,11 +134,9 @@ def close(hive: Hive, agent: Agent, hold_id: str, now: float) -> Decision:
     if hold.status == "prompt" and not hold.verdict:
         hold.expires_at = None  # the dialog is still there, in the terminal
         return NO_OPINION
-    if hold.verdict or gating.is_blocked(hive, agent):
+    if hold.verdict or gating.must_stop(hive, agent):
         withdraw(hive, agent, hold_id, now)
-        rejection = (
-            f"{REJECTED} {hold.reason or ''}".strip() if hold.verdict == "rejected" else None
-        )
+        rejection = hold.reason if hold.verdict == "rejected" else None
         return Decision(deny=rejection, allow=hold.verdict == "approved")
     lapse(hive, agent, hold, now)
     return Decision(deny=LAPSED)
@@ -140,13 +164,18 @@ def after_restart(hive: Hive, now: float) -> None:
     """Nobody is waiting on a connection to this daemon yet."""
     for agent in hive.agents.values():
         for hold in list(agent.holds):
+            plain = {"command": hold.summary}  # for a short command, the summary is the whole input
+            if fingerprints.of_input(hold.tool_name, plain, _SHELL_CALL) == hold.fingerprint:
+                hold.tool_input = plain
             if hold.status == "held":
                 lapse(hive, agent, hold, now)
             elif hold.status == "prompt":
                 hold.expires_at = hold.verdict = None
 
 
-def answer(hive: Hive, hold_id: str, approve: bool, reason: str | None, now: float) -> list[str]:
+def answer(
+    hive: Hive, hold_id: str, approve: bool, reason: str | None, sender: str | None, now: float
+) -> list[str]:
     listed = {hold.id: (agent, hold) for agent, hold in _open(hive)}
     if (wanted := hold_id.strip().lower()) not in listed:
         hint = did_you_mean(hold_id, listed)
@@ -155,20 +184,32 @@ def answer(hive: Hive, hold_id: str, approve: bool, reason: str | None, now: flo
     name, verdict = agent.agent_id, "approved" if approve else "rejected"
     if hold.status == "prompt" and not hold.expires_at:
         raise HiveError(f"this prompt can only be answered in {name}'s own terminal.")
+    if approve and not _is_whole(hold):
+        raise HiveError(
+            "this call cannot be shown whole since the daemon restarted, so it cannot be approved. "
+            f'Have it asked again: hivewire reject {hold.id} "make that call again"'
+        )
     reason = steering.check_text(reason, "reason", steering.MAX_GOAL) if reason else None
     hive.touch(agent)
     hive.log(Entry(now, name, verdict, hold.tool_name, hold.summary))
     if hold.status != "lapsed":
-        hold.verdict, hold.reason = "approved" if approve else "rejected", reason
+        who = f"Agent {sender} (not the operator)" if sender else "The operator"
+        said = f" {' '.join(reason.split()) if sender else reason}" if reason else ""
+        hold.verdict, hold.reason = (
+            "approved" if approve else "rejected",
+            f"{who} rejected this call.{said}",
+        )
         return [f"{verdict} for {name}: {_call(hold)}"]
     if approve:
-        hold.status = "allowed"
+        hold.status, hold.since = "allowed", now
         words = f"Your call is now approved: {_call(hold)}. You may make exactly that call once."
-        steering.queue_steer(hive, agent, words, None, now)
+        steering.queue_steer(hive, agent, words, None, now, f"{APPROVED} {hold.id}")
         return [f"approved late: {name} is told, and may make the same call once"]
     agent.holds.remove(hold)
     if reason:
-        steering.queue_steer(hive, agent, f"{REJECTED} ({_call(hold)}) {reason}", None, now)
+        steering.queue_steer(
+            hive, agent, f"Your call is rejected ({_call(hold)}). {reason}", sender, now
+        )
     return [f"rejected for {name}: {_call(hold)}"]
 
 
@@ -186,6 +227,7 @@ def listing(hive: Hive) -> list[Row]:
         {
             "agent_id": agent.agent_id,
             "answerable": hold.expires_at is not None,
+            "whole": _is_whole(hold),
             "fields": readable_fields(hold),
         }
         | {name: getattr(hold, name) for name in shown}

@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from hivewire.core import breaker
+from hivewire.core import links
 from hivewire.core.agent import Agent
+from hivewire.core.breaker import counting as breaker
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
 
@@ -33,6 +34,8 @@ def is_unseen(agent: Agent) -> bool:
 def standing(hive: Hive, agent: Agent) -> Standing:
     ending = _ENDINGS.get(agent.stop_reason, f"Its last turn was stopped ({agent.stop_reason}).")
     if agent.present:
+        if why := links.suspension(agent):
+            return Standing("tripped", "Suspended", f"It is suspended: {why}", True)
         if agent.link_lost:
             return Standing(
                 "tripped", "No events", "It seems to work, but nothing reaches us.", True

@@ -12,6 +12,7 @@ from hivewire.protocol import text
 from hivewire.protocol.events import Count, Dollars, Percent
 
 WARN_AT = 0.8
+TOPIC = "near"  # with a cap's key, that of its warning
 
 
 class Change(Struct):
@@ -56,6 +57,13 @@ def review(hive: Hive, agent: Agent, now: float) -> None:
         hive.changes.gates.add(agent.agent_id)
         why = agent.over_budget and text.shorten(agent.over_budget[1], 200)
         hive.log(Entry(now, agent.agent_id, "over-budget" if stops else "in-budget", summary=why))
+    near = {f"{TOPIC} {limit.key}" for limit in limits if limit.is_at(WARN_AT)}
+    for topic in {
+        steer.topic for steer in agent.steers if (steer.topic or "").startswith(TOPIC)
+    } - near:
+        agent.steers = [steer for steer in agent.steers if steer.topic != topic]  # no longer true
+        agent.warned_of = [key for key in agent.warned_of if key != topic]
+        hive.touch(agent)
     if not agent.present:
         return
     if stops:
@@ -65,10 +73,10 @@ def review(hive: Hive, agent: Agent, now: float) -> None:
             _tell_operator(hive, agent, limit, "reached", words)
         return
     for limit in limits:
-        if limit.is_at(WARN_AT) and f"near {limit.key}" not in agent.warned_of:
-            _tell_operator(hive, agent, limit, "near", f"has used {limit}")
+        if limit.is_at(WARN_AT) and f"{TOPIC} {limit.key}" not in agent.warned_of:
+            _tell_operator(hive, agent, limit, TOPIC, f"has used {limit}")
             warning = f"You have used {limit}, and will be stopped at the cap. Wrap up."
-            steering.queue_steer(hive, agent, warning, FROM_HIVE, now)
+            steering.queue_steer(hive, agent, warning, FROM_HIVE, now, f"{TOPIC} {limit.key}")
 
 
 def _tell_operator(hive: Hive, agent: Agent, limit: Limit, level: str, words: str) -> None:

@@ -1,7 +1,8 @@
 """The events of a tool call: gating it, holding it, and counting it for the breaker."""
 
-from hivewire.core import approvals, breaker, gating, steering
+from hivewire.core import approvals, gating, steering
 from hivewire.core.agent import FROM_HIVE
+from hivewire.core.breaker import counting as breaker
 from hivewire.core.news import Entry
 from hivewire.core.report import Report
 from hivewire.core.states import Signal, move
@@ -25,8 +26,11 @@ def gate(report: Report, approved: bool) -> Decision:
     decision = gating.gate_call(hive, agent, report.target())
     if isinstance(decision, Rule):
         asked = approvals.Asked(event, report.call, report.summary, report.patience)
-        hold = None if approved else approvals.hold_call(hive, agent, asked, decision, report.now)
-        decision = Decision(hold=hold)
+        decision = (
+            NO_OPINION
+            if approved
+            else approvals.hold_call(hive, agent, asked, decision, report.now)
+        )
     if decision.hold or (not decision.deny and agent.state is State.WORKING):
         _show_call(report)
     if event.hook_event_name == Kind.TOOL_USE and decision == NO_OPINION:
@@ -37,6 +41,9 @@ def gate(report: Report, approved: bool) -> Decision:
             needs_operator(report)
     if decision.stop and (stop := gating.turn_stop(hive, agent)):
         report.stopping(stop)
+        agent.turn.stop_refusals += not (report.ends_turn or report.foreign)
+    elif not (report.foreign or hive.is_paused(agent)):
+        sound(report, breaker.take_verdict(hive, agent, denied=bool(decision.deny)))
     return decision
 
 
@@ -46,7 +53,7 @@ def conclude_hold(report: Report, hold_id: str) -> Decision:
     outcome = approvals.close(hive, agent, hold_id, report.now)
     if event.hook_event_name == Kind.PERMISSION:
         return outcome
-    if not outcome.allow and not gating.is_blocked(hive, agent):
+    if not outcome.allow and not gating.must_stop(hive, agent):
         decision = Decision(deny=outcome.deny or approvals.WITHDRAWN)
     else:
         decision = gate(report, approved=True)  # other gates may have shut meanwhile
@@ -83,7 +90,8 @@ def after_tool(report: Report) -> Decision:
     if not report.foreign and report.event.tool_name in report.agent.turn.open_calls:
         report.agent.turn.open_calls.remove(report.event.tool_name)
     if report.on_main_thread and report.event.hook_event_name == Kind.BATCH_DONE:
-        report.agent.turn.open_calls = []
+        turn = report.agent.turn
+        turn.open_calls, turn.batch_times = [], [*turn.batch_times[-1:], report.now]
     if report.agent.state is State.WORKING:
         _show_call(report)
     for_a_subagent = _count_call(report)

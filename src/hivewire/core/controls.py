@@ -3,14 +3,17 @@
 `who` is an agent's name, or None for the whole hive.
 """
 
-from hivewire.core import breaker, gating, steering
-from hivewire.core.agent import Agent
+from hivewire.core import gating, links, steering
+from hivewire.core.agent import Agent, Row
+from hivewire.core.breaker import counting as breaker
 from hivewire.core.hive import EVERYONE, Hive
 from hivewire.core.news import Entry
-from hivewire.core.summary import summarise
+from hivewire.core.rules.target import Target
+from hivewire.core.summary import summarise, summarise_rule
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import State
-from hivewire.protocol.rule import ACTIONS, MAX_RULES, Action, Rule, parse_rule
+from hivewire.protocol.rule import ACTIONS, MAX_RULES, Action, Rule, check_rule, parse_rule
+from hivewire.protocol.text import some
 
 NO_TOOL_CALLS = "makes no tool calls, so rules cannot hold it back"
 RESUMED = "You are resumed. Carry on with your task."
@@ -22,11 +25,17 @@ def pause(hive: Hive, who: str | None, now: float) -> list[str]:
     hive.log(Entry(now, who, "pause"))
     if who:
         held = "requests and tool calls" if hive.find(who).link == "bridge" else "tool calls"
-        return [f"{who} paused: its {held} are refused until you resume it"]
+        return [
+            f"{who} paused: its {held} are refused until you resume it",
+            *_out_of_reach(hive, who),
+        ]
     for agent in hive.agents.values():
         if agent.gates.exempt:
             hive.edit_gates(agent.agent_id).exempt = False
-    return ["all agents paused, and any that join: tool calls are denied until you resume them"]
+    return [
+        "all agents paused, and any that join: tool calls are denied until you resume them",
+        *_out_of_reach(hive, who),
+    ]
 
 
 def halt(hive: Hive, who: str | None, now: float) -> list[str]:
@@ -46,9 +55,21 @@ def halt(hive: Hive, who: str | None, now: float) -> list[str]:
             and (agent.in_turn or not agent.can.refuse_prompt)
         ):
             blocked = "tools and prompts" if agent.can.refuse_prompt else "tools"
-            effect = f"{blocked} blocked; {agent.engine} cannot end the turn, but Esc there does"
+            effect = (
+                f"{blocked} blocked; {agent.engine}'s hooks cannot end the turn, "
+                "so it is interrupted or suspended if its model keeps asking"
+            )
         lines.append(f"{agent.agent_id} halted: {effect}")
-    return lines or [_NOBODY]
+    return lines + _out_of_reach(hive, who) or [_NOBODY]
+
+
+def _out_of_reach(hive: Hive, who: str | None) -> list[str]:
+    return [
+        f"but no event from {agent.agent_id} reaches us, so this does not hold it. "
+        f"To end it: hivewire kill {agent.agent_id}"
+        for agent in _reached(hive, who)
+        if agent.link_lost and agent.launch and not agent.launch.suspended
+    ]
 
 
 def resume(hive: Hive, who: str | None, now: float) -> list[str]:
@@ -76,6 +97,11 @@ def resume(hive: Hive, who: str | None, now: float) -> list[str]:
                 steering.queue_steer(hive, agent, RESUMED, None, now)
             note = "; it will be woken" if agent.awaited_steers else note
         lines.append(f"{agent.agent_id} resumed{note}")
+    for agent in agents:
+        if who or not (agent.launch and agent.launch.suspended == links.OFF_THE_WIRE):
+            lines += filter(None, [links.lift_suspension(hive, agent, now)])
+        else:  # to let one go on with no gates takes its name
+            lines.append(f"{agent.agent_id} stays suspended: {links.suspension(agent)}")
     if lines:
         hive.log(Entry(now, who, "resume"))
     lines += [
@@ -113,12 +139,18 @@ def when_it_reads(hive: Hive, agent: Agent) -> str:
     }.get(agent.state, f"is {agent.state}, and gets it with its next prompt")
 
 
-def set_goal(hive: Hive, agent: Agent, text: str, now: float) -> list[str]:
-    agent.goal = steering.check_text(text, "goal", steering.MAX_GOAL) if text else None
+def check_goal(agent: Agent | None, text: str, sender: str | None) -> str | None:
+    if sender and agent and agent.goal and agent.goal_from is None:
+        raise HiveError(f"only the operator may change the goal that they gave {agent.agent_id}.")
+    return steering.check_text(text, "goal", steering.MAX_GOAL) if text else None
+
+
+def set_goal(hive: Hive, agent: Agent, text: str, sender: str | None, now: float) -> list[str]:
+    agent.goal, agent.goal_from = check_goal(agent, text, sender), sender
     hive.touch(agent)
     hive.log(Entry(now, agent.agent_id, "goal", summary=summarise(text) or None))
     if agent.goal and not agent.can.goal and agent.state is not State.STARTING:
-        steering.queue_steer(hive, agent, f"Your standing goal: {agent.goal}", None, now)
+        steering.queue_steer(hive, agent, f"Your standing goal: {agent.goal}", sender, now)
         return [f"queued once: {agent.engine} takes a standing goal only at launch"]
     if agent.goal:
         return [f"{agent.agent_id} gets the goal at each session start and prompt"]
@@ -126,6 +158,12 @@ def set_goal(hive: Hive, agent: Agent, text: str, now: float) -> list[str]:
 
 
 def add_rule(hive: Hive, who: str | None, action: Action, text: str, now: float) -> list[str]:
+    remarks = check_rule(text)
+    lines = keep_rule(hive, who, action, text, now)
+    return lines + [f"note: {remark}" for remark in remarks] + _out_of_reach(hive, who)
+
+
+def keep_rule(hive: Hive, who: str | None, action: Action, text: str, now: float) -> list[str]:
     rule, scope = parse_rule(text), _scope(hive, who)
     uncovered = [agent for agent in _reached(hive, who) if not agent.can.deny]
     if who and uncovered:
@@ -135,7 +173,7 @@ def add_rule(hive: Hive, who: str | None, action: Action, text: str, now: float)
         if len(rules) >= MAX_RULES:
             raise HiveError(f"there are {MAX_RULES} rules already. See: hivewire rules")
         hive.edit_gates(scope).rules(action).append(rule.text)
-        hive.log(Entry(now, who, action, summary=summarise(rule.text)))
+        hive.log(Entry(now, who, action, summary=summarise_rule(rule.text)))
     effect = "is denied" if action == "deny" else "needs approval"
     lines = [f"{rule.text} {effect} for {who or 'all agents, and any that join'}"]
     if action == "ask" and _among(rule, hive.rules(scope, "deny") + hive.rules(EVERYONE, "deny")):
@@ -143,28 +181,54 @@ def add_rule(hive: Hive, who: str | None, action: Action, text: str, now: float)
     return lines + [f"but {agent.agent_id} ({agent.engine}) {NO_TOOL_CALLS}" for agent in uncovered]
 
 
-def unrule(hive: Hive, who: str | None, text: str, now: float) -> list[str]:
-    rule = parse_rule(text)
+def unrule(hive: Hive, who: str | None, text: str, action: Action | None, now: float) -> list[str]:
+    """Removes one rule, of one action and one scope, and says which of its twins remain."""
+    rule, scope = parse_rule(text), _scope(hive, who)
+    gates = hive.gates_of(scope)
+    held = [each for each in ACTIONS if action in (None, each) and _among(rule, gates.rules(each))]
+    if len(held) > 1:
+        raise HiveError(f"{rule.text} is both denied and asked about. Add --deny or --ask.")
+    for each in held:
+        rules = hive.edit_gates(scope).rules(each)
+        rules[:] = [kept for kept in rules if not _among(rule, [kept])]
+        hive.log(Entry(now, who, "unrule", summary=summarise_rule(rule.text)))
+    remaining = _where_else(hive, rule, who)
+    if not held:
+        hint = did_you_mean(text, gates.deny + gates.ask)
+        raise HiveError(" ".join(remaining) or f"there is no such rule.{hint} See: hivewire rules")
+    return [
+        f"{rule.text} removed for {who or 'all agents'}",
+        *(f"but {each}" for each in remaining),
+    ]
 
-    def set_for(scope: str) -> list[str]:
-        return hive.gates_of(scope).deny + hive.gates_of(scope).ask
 
-    scopes = [_scope(hive, who)] if who else [EVERYONE, *hive.agents]
-    holders = [scope for scope in scopes if _among(rule, set_for(scope))]
-    for scope in holders:
-        for rules in map(hive.edit_gates(scope).rules, ACTIONS):
-            rules[:] = [kept for kept in rules if not _among(rule, [kept])]
-    remains = None
+def _where_else(hive: Hive, rule: Rule, who: str | None) -> list[str]:
+    def has_it(scope: str) -> bool:
+        return _among(rule, hive.gates_of(scope).deny + hive.gates_of(scope).ask)
+
+    lines = []
     if _among(rule, hive.config.rules.deny + hive.config.rules.ask):
-        remains = f"{rule.text} is a rule in config.toml. Remove it there."
-    elif _among(rule, set_for(EVERYONE)):
-        remains = f"{rule.text} is a hive-wide rule. Remove it with: hivewire unrule --all RULE"
-    if not holders:
-        hint = did_you_mean(text, (kept for scope in scopes for kept in set_for(scope)))
-        raise HiveError(remains or f"there is no such rule.{hint} See: hivewire rules")
-    hive.log(Entry(now, who, "unrule", summary=summarise(rule.text)))
-    removed = f"{rule.text} removed for {who or 'all agents'}"
-    return [removed, f"but {remains}"] if remains else [removed]
+        lines.append(f"{rule.text} is a rule in config.toml. Remove it there.")
+    if has_it(EVERYONE):
+        lines.append(f"{rule.text} is a hive-wide rule. Remove it with: hivewire unrule --all RULE")
+    if names := [name for name in ([who] if who else hive.agents) if has_it(name)]:
+        command = f"hivewire unrule {names[0]} RULE"
+        lines.append(f"{rule.text} is a rule of {some(names)}. Remove it with: {command}")
+    return lines
+
+
+def try_rules(hive: Hive, agent: Agent, target: Target) -> Row:
+    action, match = gating.first_match(hive, agent, target)
+    if match is None:
+        return dict.fromkeys(("action", "rule", "agent_id", "why"))
+    own = agent.agent_id in hive.agents and _among(match.rule, agent.gates.deny + agent.gates.ask)
+    why = match.unchecked or (f"it would {match.effect}" if match.effect else "it names the tool")
+    return {
+        "action": action,
+        "rule": match.rule.text,
+        "agent_id": agent.agent_id if own else None,
+        "why": why,
+    }
 
 
 def _among(rule: Rule, texts: list[str]) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from hivewire.core import breaker, calls, gating, links
+from hivewire.core import calls, gating, links
 from hivewire.core.agent import Agent
+from hivewire.core.breaker import counting as breaker
 from hivewire.core.news import Entry, Notice
 from hivewire.core.report import Report
 from hivewire.core.states import Signal
@@ -96,6 +97,8 @@ def _session_start(report: Report) -> Decision:
 def _prompt(report: Report) -> Decision:
     report.move(Signal.TURN_STARTED)
     hive, agent = report.hive, report.agent
+    if report.on_main_thread:
+        agent.interrupted, agent.turn.refusals, agent.turn.stop_refusals = False, 0, 0
     stop = (
         gating.request_stop(hive, agent) if report.event.bridge_pid else gating.standing_stop(agent)
     )
@@ -104,7 +107,7 @@ def _prompt(report: Report) -> Decision:
     if report.on_main_thread:
         breaker.start_afresh(agent)
         agent.turn.prompted, agent.turn.id = report.now, report.event.turn_id
-        report.agent.turn.refusals, report.agent.turn.over = 0, False
+        report.agent.turn.over = False
         report.agent.doing = None
     return report.context(opening=True)
 
@@ -145,7 +148,11 @@ def _stop(report: Report) -> Decision:
         return NO_OPINION  # of an earlier turn
     if report.event.stop_reason and report.agent.turn.over:
         return NO_OPINION  # it has stopped already, and its subagents have not
-    if stop := gating.standing_stop(report.agent):
+    if (
+        stop := gating.turn_stop(report.hive, report.agent)
+        if report.agent.interrupted
+        else gating.standing_stop(report.agent)
+    ):
         return report.stopping(stop)
     if not report.on_main_thread:
         return NO_OPINION

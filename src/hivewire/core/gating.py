@@ -2,23 +2,34 @@
 
 from hivewire.core.agent import Agent, StopReason
 from hivewire.core.hive import Hive
-from hivewire.core.rules import Target, Uncheckable
+from hivewire.core.rules.target import Match, Target
 from hivewire.protocol.events import NO_OPINION, Decision, State
-from hivewire.protocol.rule import ACTIONS, Rule
+from hivewire.protocol.rule import ACTIONS, Action, Rule
+from hivewire.protocol.text import printable, shorten
 
 PAUSE_REFUSALS = 3  # calls denied before a paused agent's turn is ended
 
 HALTED = "The operator has halted this agent. To go on: hivewire resume {name}"
 TRIPPED = "The circuit breaker has stopped this agent: {why}. To go on: hivewire resume {name}"
 STILL_PAUSED = "The operator has paused this agent. To go on: hivewire resume {name}"
+INTERRUPTED = "The operator has interrupted this turn. Stop, and wait for the next prompt."
 PAUSED = (
     "The operator has paused you. Do not retry or try another tool: "
     "end your turn and wait to be resumed."
 )
 DENIED = "Denied by the operator's rule {rule}. Do not try to get the same effect another way."
-TOO_LARGE = (
-    "This call is too large or malformed to check against the operator's rule {rule}. "
-    "Send it again, smaller."
+IN_PASSING = (
+    "Denied by the operator's rule {rule}, since it would also {effect}. "
+    "Leave that out, with a narrower folder or a filter, and try again."
+)
+UNCHECKED = "This call cannot be checked against the operator's rule {rule}: {why}."
+HIVE_FULL = (
+    "The hive is full, so this agent cannot be held to its rules and caps. "
+    "Stop, and tell the operator to run: hivewire rm --exited"
+)
+HOOKS_BROKEN = (
+    "hivewire's hooks cannot run, so this call cannot be checked against the operator's gates. "
+    "Stop, and tell the operator to run: hivewire doctor"
 )
 UNREACHABLE = (
     "hivewire is not answering, and the operator has set a gate that may cover this call. "
@@ -39,6 +50,8 @@ def turn_stop(hive: Hive, agent: Agent) -> tuple[StopReason, str] | None:
     """Why the present turn must end, if so."""
     if stop := standing_stop(agent):
         return stop
+    if agent.interrupted:
+        return "interrupted", INTERRUPTED
     if hive.is_paused(agent) and agent.turn.refusals > PAUSE_REFUSALS:
         return "halted", STILL_PAUSED.format(name=agent.agent_id)
     return None
@@ -46,7 +59,7 @@ def turn_stop(hive: Hive, agent: Agent) -> tuple[StopReason, str] | None:
 
 def request_stop(hive: Hive, agent: Agent) -> tuple[StopReason, str] | None:
     """Why a bridge may not send a model request, if so."""
-    if stop := standing_stop(agent):
+    if stop := turn_stop(hive, agent):
         return stop
     return ("halted", STILL_PAUSED.format(name=agent.agent_id)) if hive.is_paused(agent) else None
 
@@ -62,29 +75,47 @@ def gate_call(hive: Hive, agent: Agent, target: Target) -> Decision | Rule:
         )
     if hive.is_paused(agent):
         return Decision(deny=PAUSED)
-    try:
-        for action in ACTIONS:
-            for rules in hive.rule_sets(agent, action):
-                if rule := rules.first_match(target):
-                    return rule if action == "ask" else Decision(deny=DENIED.format(rule=rule.text))
-    except Uncheckable as cut:
-        return Decision(deny=TOO_LARGE.format(rule=cut.rule.text))
-    return NO_OPINION
+    action, match = first_match(hive, agent, target)
+    if match is None:
+        return NO_OPINION
+    return match.rule if action == "ask" else Decision(deny=_denial(match))
+
+
+def first_match(hive: Hive, agent: Agent, target: Target) -> tuple[Action, Match | None]:
+    """A call that cannot be checked cannot be shown for approval either, so it is denied."""
+    for action in ACTIONS:
+        for rules in hive.rule_sets(agent, action):
+            if match := rules.first_match(target):
+                return "deny" if match.unchecked else action, match
+    return "deny", None
+
+
+def _denial(match: Match) -> str:
+    rule, effect = match.rule.text, shorten(printable(match.effect), 200)
+    if match.unchecked:
+        return UNCHECKED.format(rule=rule, why=match.unchecked)
+    if match.in_passing:
+        return IN_PASSING.format(rule=rule, effect=effect)
+    return DENIED.format(rule=rule)
 
 
 def is_blocked(hive: Hive, agent: Agent) -> bool:
     return hive.is_paused(agent) or standing_stop(agent) is not None
 
 
+def must_stop(hive: Hive, agent: Agent) -> bool:
+    return agent.interrupted or is_blocked(hive, agent)
+
+
 def wants_waking(hive: Hive, agent: Agent) -> bool:
     """Some CLIs say nothing until their first prompt, so only the screen tells that they wait."""
     at_rest = agent.state is State.IDLE or (agent.state is State.STARTING and not agent.can.greet)
-    return at_rest and bool(agent.awaited_steers) and not is_blocked(hive, agent)
+    return at_rest and bool(agent.awaited_steers) and not must_stop(hive, agent)
 
 
-def gated_tools(hive: Hive, agent: Agent) -> set[str]:
-    """Patterns for the tools that a gate might catch, for use while the daemon is away."""
+def spared_tools(hive: Hive, agent: Agent) -> set[str] | None:
+    """The tools that no gate could catch, for use while the daemon is away. None if it has none."""
     if is_blocked(hive, agent):
-        return {"*"}
-    rule_sets = (rules for action in ACTIONS for rules in hive.rule_sets(agent, action))
-    return set().union(*(rules.tool_patterns for rules in rule_sets))
+        return set()
+    spared = [rules.spared_tools for action in ACTIONS for rules in hive.rule_sets(agent, action)]
+    return set.intersection(*spared) if spared else None

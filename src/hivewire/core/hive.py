@@ -6,7 +6,8 @@ from itertools import count
 
 from hivewire.core.agent import Agent, Gates, Quota, Spend, Steer
 from hivewire.core.news import Entry, Notice
-from hivewire.core.rules import RuleSet
+from hivewire.core.rules.disk import Disk
+from hivewire.core.rules.matching import RuleSet
 from hivewire.protocol.config import Config
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.rule import ACTIONS, Action
@@ -32,6 +33,7 @@ class Hive:
     agents: dict[str, Agent] = field(default_factory=dict)
     gates: Gates = field(default_factory=Gates)
     home_folder: str = "/"  # what `~` means in rules and paths
+    disk: Disk = field(default_factory=Disk)
     changes: Changes = field(default_factory=Changes)
     steers_in_flight: set[int] = field(default_factory=set)
     config: Config = field(default_factory=Config)
@@ -52,9 +54,13 @@ class Hive:
             raise HiveError(f'no agent named "{name}".{hint} See: hivewire ps -a')
         return self.agents[name]
 
+    @property
+    def is_full(self) -> bool:
+        return len(self.agents) >= MAX_AGENTS
+
     def join(self, name: str, now: float) -> Agent:
         if name not in self.agents:
-            if len(self.agents) >= MAX_AGENTS:
+            if self.is_full:
                 raise HiveError(f"the hive has {MAX_AGENTS} agents. Run: hivewire rm --exited")
             self.agents[name] = Agent(name, since=now)
             self.touch(self.agents[name])
@@ -81,7 +87,7 @@ class Hive:
         topic: str | None = None,
     ) -> None:
         if topic:
-            agent.drop_steers(topic)
+            agent.steers = [steer for steer in agent.steers if steer.topic != topic]
         agent.steers.append(Steer(next(self._steer_ids), words, sender, mail, topic))
         self.touch(agent)
 
@@ -117,7 +123,7 @@ class Hive:
         for scope in scopes:
             if scope not in self._rule_sets:
                 self._rule_sets[scope] = {
-                    each: RuleSet(texts, self.home_folder)
+                    each: RuleSet(texts, self.home_folder, self.disk)
                     for each in ACTIONS
                     if (texts := self.rules(scope, each))
                 }

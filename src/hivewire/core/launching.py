@@ -7,14 +7,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from hivewire.core import budgets, controls, steering
+from hivewire.core import budgets, controls
 from hivewire.core.agent import Agent, Caps, Gates, Launch, Turn
 from hivewire.core.hive import EVERYONE, Hive
 from hivewire.core.news import Entry
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import NAME_RULE, Abilities, Count, Dollars, State, is_agent_name
 from hivewire.protocol.letters import BROADCAST, HUMAN, POSTMASTER
-from hivewire.protocol.rule import ACTIONS, parse_rule
+from hivewire.protocol.rule import ACTIONS, check_rule
+from hivewire.protocol.text import some
 
 RESERVED_NAMES = (HUMAN, BROADCAST, POSTMASTER)
 
@@ -81,17 +82,17 @@ def admit(
     inherited = launcher.gates if launcher else Gates()
     rules = [(action, rule) for action in ACTIONS for rule in inherited.rules(action)]
     rules += [("deny", rule) for rule in wishes.deny]
-    for _, rule in rules:
-        parse_rule(rule)
+    on_rules = [f"{rule}: {remark}" for rule in wishes.deny for remark in check_rule(rule)]
+    sender = launcher.agent_id if launcher else None
     if rules and not wishes.can.deny:
         raise HiveError(f"{wishes.engine} {controls.NO_TOOL_CALLS}. Run it without rules.")
     if wishes.goal:
-        steering.check_text(wishes.goal, "goal", steering.MAX_GOAL)
+        controls.check_goal(hive.agents.get(name), wishes.goal, sender)
     returning = name in hive.agents
     if launcher and returning and (wishes.usd is not None or wishes.tokens is not None):
         raise HiveError(f"only the operator may change {name}'s budget.")
     agent = hive.join(name, now)
-    remarks = _inheritance(agent) if returning else []
+    remarks = on_rules + (_inheritance(agent) if returning else [])
     if not wishes.resume:
         agent.session_id = agent.model = agent.context_used = agent.context_size = None
     agent.state, agent.since, agent.turn = State.STARTING, now, Turn()
@@ -103,7 +104,7 @@ def admit(
     agent.lost = agent.introduced = False
     agent.launch, agent.engine, agent.cwd = launch, wishes.engine, wishes.cwd
     agent.god, agent.subscription = wishes.god or agent.god, False
-    agent.account, agent.traces = wishes.account, {}
+    agent.account, agent.traces, agent.holds = wishes.account, {}, []
     agent.subscription = not wishes.has_key and wishes.account in hive.quotas
     agent.link, agent.upstream = "bridge" if wishes.upstream else "hooks", wishes.upstream
     agent.bridge, agent.can = None, wishes.can
@@ -112,9 +113,9 @@ def admit(
     hive.edit_gates(name)  # its standing reply depends on the engine
     hive.log(Entry(now, name, "launched", summary=wishes.engine))
     if wishes.goal:
-        controls.set_goal(hive, agent, wishes.goal, now)
+        controls.set_goal(hive, agent, wishes.goal, sender, now)
     for action, rule in rules:
-        controls.add_rule(hive, name, action, rule, now)
+        controls.keep_rule(hive, name, action, rule, now)
     if wishes.usd is not None or wishes.tokens is not None:
         budgets.set_caps(hive, name, budgets.Change(usd=wishes.usd, tokens=wishes.tokens), now)
     budgets.review(hive, agent, now)
@@ -126,9 +127,7 @@ def admit(
     if (any(hive_wide.values()) or agent.gates.deny) and not agent.can.deny:
         remarks.append(f"{wishes.engine} {controls.NO_TOOL_CALLS}")
     else:
-        remarks += [
-            f"hive-wide, {act}: {_some(texts)}" for act, texts in hive_wide.items() if texts
-        ]
+        remarks += [f"hive-wide, {act}: {some(texts)}" for act, texts in hive_wide.items() if texts]
     return agent, remarks
 
 
@@ -156,7 +155,7 @@ def _inheritance(agent: Agent) -> list[str]:
     if gates.halted or gates.paused or agent.tripped:
         held = "halted" if gates.halted else "paused" if gates.paused else "tripped"
         remarks.append(f"{name} is {held}. Free it: hivewire resume {name}")
-    remarks += [f"{act}: {_some(gates.rules(act))}" for act in ACTIONS if gates.rules(act)]
+    remarks += [f"{act}: {some(gates.rules(act))}" for act in ACTIONS if gates.rules(act)]
     if gates.caps != Caps():
         remarks.append("it has a budget. See: hivewire budget")
     if agent.goal:
@@ -164,7 +163,3 @@ def _inheritance(agent: Agent) -> list[str]:
     if agent.steers:
         remarks.append(f"queued steers: {len(agent.steers)}")
     return remarks
-
-
-def _some(rules: list[str]) -> str:
-    return ", ".join(rules[:8]) + (f" and {len(rules) - 8} more" if len(rules) > 8 else "")

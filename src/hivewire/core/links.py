@@ -1,12 +1,102 @@
-"""Notice an agent that is at work while its events do not reach us."""
+"""Whether an agent's link holds: whether all that it does reaches us.
 
+Signs of work without events only flag the agent. Proof that a call went unreported suspends it,
+if it has a gate or a cap that the call has passed by.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+from hivewire.core import gating, limits
 from hivewire.core.agent import Agent
 from hivewire.core.hive import Hive
 from hivewire.core.news import Entry, Notice
+from hivewire.core.states import Signal, move
+from hivewire.protocol.rule import ACTIONS
+from hivewire.protocol.tools import CLASS_OF, WRAPPER
 
 HEADLESS_SECONDS = 30  # for a CLI with no terminal, and so no dialog to sit in, to say something
 OWED_SECONDS = 10  # for the link to confirm what another source has shown
 UNHEARD_REQUESTS = 3
+
+OFF_THE_WIRE = "it made a tool call that no hook reported, so its rules and caps do not hold"
+KEPT_ASKING = "it is stopped but kept asking its model, and its turn could not be ended"
+
+# Every CLI fires a hook for these. It need not for its own bookkeeping tools.
+_ALWAYS_HOOKED = ("bash", "read", "edit", "write", "webfetch", "grep", "glob", "agent")
+
+
+class Reported(NamedTuple):
+    """A call that a hook or a bridge has reported. Kept in memory only."""
+
+    time: float
+    id: str | None
+    words: frozenset[str]  # of its command, by which its process can be told
+
+
+def new_reports() -> deque[Reported]:
+    return deque(maxlen=512)
+
+
+def is_unreported(reports: deque[Reported], call_id: str, tool: str, asked: float) -> bool:
+    tool = tool.lower()
+    hooked = CLASS_OF.get(tool) in _ALWAYS_HOOKED or tool.startswith(("mcp_", WRAPPER))
+    return hooked and not any(each.id == call_id or each.time >= asked for each in reports)
+
+
+def needs_proof(hive: Hive, agent: Agent, now: float) -> bool:
+    launch = agent.launch
+    return bool(launch and not (launch.suspended or launch.excused) and is_gated(hive, agent, now))
+
+
+def is_gated(hive: Hive, agent: Agent, now: float) -> bool:
+    return bool(
+        gating.is_blocked(hive, agent)
+        or any(hive.rule_sets(agent, action) for action in ACTIONS)
+        or limits.limits_on(hive, agent, now)
+    )
+
+
+def suspend(hive: Hive, agent: Agent, why: str, now: float) -> None:
+    assert agent.launch
+    agent.launch.suspended = why
+    agent.link_lost |= why == OFF_THE_WIRE
+    move(hive, agent, Signal.NEEDS_OPERATOR, now)
+    hive.touch(agent)
+    hive.log(Entry(now, agent.agent_id, "suspended", summary=why))
+    hive.notices.append(Notice(agent.agent_id, "link", f"is suspended: {suspension(agent)}"))
+
+
+def suspension(agent: Agent) -> str | None:
+    """Why it is suspended, and how to go on."""
+    if not (agent.launch and agent.launch.suspended):
+        return None
+    name, why = agent.agent_id, agent.launch.suspended
+    on = "go on all the same" if why == OFF_THE_WIRE else "go on"
+    how = (
+        f"hivewire budget {name} --help"
+        if agent.over_budget and why == KEPT_ASKING
+        else f"hivewire resume {name}"
+    )
+    return f"{why}. To end it: hivewire kill {name}. To let it {on}: {how}"
+
+
+def lift_suspension(hive: Hive, agent: Agent, now: float) -> str | None:
+    """On the operator's word. Returns what they must know."""
+    launch = agent.launch
+    if not (launch and launch.suspended):
+        return None
+    if launch.suspended == KEPT_ASKING and gating.is_blocked(hive, agent):
+        return None
+    agent.interrupted, agent.turn.stop_refusals = False, 0
+    launch.excused, launch.suspended = launch.suspended == OFF_THE_WIRE, None
+    move(hive, agent, Signal.PROGRESSED, now)
+    hive.touch(agent)
+    hive.log(Entry(now, agent.agent_id, "continued"))
+    words = f"{agent.agent_id} is no longer suspended"
+    words += ", and no rule or cap holds it until its hooks report again" * launch.excused
+    in_a_shell = launch.has_terminal and not agent.tmux_session
+    return words + ". If its shell has taken the terminal back, type there: fg" * in_a_shell
 
 
 def heard(agent: Agent) -> None:
@@ -31,10 +121,13 @@ def saw_request(agent: Agent, time: float, now: float) -> None:
 
 
 def review(hive: Hive, agent: Agent, now: float) -> None:
-    if not (launch := agent.launch) or agent.link_lost:
+    if not (launch := agent.launch):
         return
+    if launch.suspended == KEPT_ASKING and not gating.must_stop(hive, agent):
+        lift_suspension(hive, agent, now)  # its cap was raised, or the day has ended
     mute = not (launch.spoke or launch.has_terminal) and now - agent.launched > HEADLESS_SECONDS
-    if mute or (agent.owed_since and now - agent.owed_since > OWED_SECONDS):
+    overdue = agent.owed_since and now - agent.owed_since > OWED_SECONDS
+    if (mute or overdue) and not agent.link_lost:
         agent.link_lost = True
         hive.touch(agent)
         hive.log(Entry(now, agent.agent_id, "link-lost"))

@@ -20,6 +20,8 @@ class Notice(Struct):
     """Something that the operator should hear of."""
 
     agent_id: str | None
-    cause: Literal["waiting", "idle", "finished", "tripped", "budget", "config", "link", "mail"]
+    cause: Literal[
+        "waiting", "idle", "finished", "looping", "tripped", "budget", "config", "link", "mail"
+    ]
     text: str  # our own words
     detail: str | None = None  # the agent's

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from hivewire.core import steering
 from hivewire.core.agent import Agent, StopReason
 from hivewire.core.hive import Hive
-from hivewire.core.rules import Target
+from hivewire.core.rules.target import Target
 from hivewire.core.states import Signal, move
-from hivewire.protocol.events import NO_OPINION, Call, Decision, Event, State
+from hivewire.protocol.effects import Call
+from hivewire.protocol.events import NO_OPINION, Decision, Event, State
 
 
 @dataclass(slots=True)
@@ -24,13 +25,17 @@ class Report:
     ends_turn: bool = True  # on this engine, a reply to this event can
     patience: float = 0  # how long the CLI would wait for the operator's answer
     summary: str | None = None
+    _target: Target | None = None
 
     @property
     def on_main_thread(self) -> bool:
         return not (self.foreign or self.event.subagent)
 
     def target(self) -> Target:
-        return Target(self.call, self.event.cwd, self.hive.home_folder, self.agent.cwd)
+        hive, agent = self.hive, self.agent
+        if self._target is None:
+            self._target = Target(self.call, self.event.cwd, hive.home_folder, agent.cwd, hive.disk)
+        return self._target
 
     def move(self, signal: Signal, reason: StopReason | None = None) -> None:
         if not self.foreign:

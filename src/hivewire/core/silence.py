@@ -13,8 +13,12 @@ SILENT_START = 15.0  # a CLI that does not announce itself is at its prompt by t
 
 
 def process_ended(hive: Hive, agent: Agent, now: float) -> None:
-    killed = agent.launch and agent.launch.doomed
-    _conclude(hive, agent, Signal.EXITED, now, "interrupted" if killed else "lost")
+    killed = agent.interrupted or (agent.launch and agent.launch.doomed)
+    stop = gating.standing_stop(agent) if agent.turn.stop_refusals else None
+    _conclude(
+        hive, agent, Signal.EXITED, now, stop[0] if stop else "interrupted" if killed else "lost"
+    )
+    agent.interrupted = False
     agent.launch = agent.bridge = None
     hive.touch(agent)
 

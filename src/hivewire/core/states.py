@@ -4,7 +4,7 @@ not listed changes nothing."""
 from enum import Enum, auto
 
 from hivewire.core import team
-from hivewire.core.agent import Agent, StopReason, Turn
+from hivewire.core.agent import APPROVED, Agent, StopReason, Turn
 from hivewire.core.hive import Hive
 from hivewire.core.news import Notice
 from hivewire.protocol.events import State
@@ -65,6 +65,9 @@ def move(
             team.tell_gods(hive, agent, "has exited.")
         elif was_in_turn and reason != "breaker":  # a trip is told as it happens
             team.tell_gods(hive, agent, f"has finished its turn ({reason or 'idle'}).")
+    if after is EXITED:  # an approval is for one launch
+        agent.holds = []
+        agent.drop_steers(APPROVED)
     if after is not WAITING and agent.holds:
         over = ("prompt",) if agent.in_turn else ("prompt", "held")
         agent.holds = [hold for hold in agent.holds if hold.status not in over]

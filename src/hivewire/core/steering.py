@@ -46,7 +46,9 @@ def word(sender: str | None, words: str) -> str:
 def context_for(hive: Hive, agent: Agent, *, opening: bool, steers: bool) -> Decision:
     """`opening` is a session start or a prompt, where the standing texts are given again."""
     parts = []
-    if opening and agent.goal:
+    if opening and agent.goal and agent.goal_from:
+        parts.append(word(agent.goal_from, f"Your standing goal: {agent.goal}"))
+    elif opening and agent.goal:
         parts.append(f"Your standing goal, from the operator: {agent.goal}")
     if opening and agent.god:
         parts.append(team.roster(hive, agent))

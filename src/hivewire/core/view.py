@@ -1,7 +1,8 @@
 """An agent as the operator sees it."""
 
-from hivewire.core import attention, breaker, limits, mail
+from hivewire.core import attention, limits, links, mail
 from hivewire.core.agent import Agent, Row
+from hivewire.core.breaker import counting as breaker
 from hivewire.core.hive import Hive
 from hivewire.protocol.events import State
 
@@ -41,6 +42,7 @@ def describe(hive: Hive, agent: Agent) -> Row:
         "breaker": breaker.condition(agent),
         "usd_cap": limits.own_usd_cap(hive, agent),
         "link_lost": agent.link_lost and agent.present,
+        "suspended": links.suspension(agent),
         "goal": agent.goal,
         "god": agent.god,
         "queued_steers": sum(not steer.mail for steer in agent.steers),

@@ -17,7 +17,7 @@ BRIDGE_GRACE = 1.4
 
 async def end_agent(agent: Agent) -> None:
     if agent.launch and (root := _find(*agent.launch.process)):
-        await _end([root], AGENT_GRACE)
+        await end_processes([root], AGENT_GRACE)
 
 
 async def end_bridge(agent: Agent) -> None:
@@ -25,7 +25,7 @@ async def end_bridge(agent: Agent) -> None:
     if agent.bridge and (bridge := _find(*agent.bridge)):
         if WINDOWS and agent.launch:  # any signal kills there, and it follows its agent anyway
             await _outwait([bridge], BRIDGE_GRACE)
-        await _end([bridge], BRIDGE_GRACE, with_children=False)
+        await end_processes([bridge], BRIDGE_GRACE, with_children=False)
 
 
 def _find(pid: int, birth: int) -> psutil.Process | None:
@@ -34,7 +34,9 @@ def _find(pid: int, birth: int) -> psutil.Process | None:
     return None
 
 
-async def _end(doomed: list[psutil.Process], grace: float, with_children: bool = True) -> None:
+async def end_processes(
+    doomed: list[psutil.Process], grace: float, with_children: bool = True
+) -> None:
     for send in (psutil.Process.terminate, psutil.Process.kill):
         for process in list(doomed) if with_children else []:
             with suppress(psutil.Error):  # found first: an orphan can no longer be traced
@@ -42,6 +44,7 @@ async def _end(doomed: list[psutil.Process], grace: float, with_children: bool =
         for process in doomed:
             with suppress(psutil.Error):
                 send(process)
+                process.resume()  # a suspended one would not get the signal
         doomed = await _outwait(doomed, grace)
 
 

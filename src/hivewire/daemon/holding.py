@@ -5,6 +5,7 @@ import time
 from hivewire.core import approvals
 from hivewire.core.calls import conclude_hold
 from hivewire.core.report import Report
+from hivewire.daemon import checking
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Connection
 from hivewire.protocol.events import Decision
@@ -35,6 +36,7 @@ async def await_answer(
             hub.commit()
             return None
         await hub.news(LOOK_SECONDS)
+    await checking.check_ahead(hive, agent, report.target())
     report.now = time.time()
     if hive.agents.get(agent.agent_id) is not agent:
         return Decision(deny=approvals.WITHDRAWN)

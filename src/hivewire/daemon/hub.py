@@ -13,6 +13,7 @@ from pathlib import Path
 from hivewire.core import approvals, budgets
 from hivewire.core.hive import EVERYONE, Changes, Hive
 from hivewire.core.news import Notice
+from hivewire.daemon.disk import RealDisk
 from hivewire.daemon.price_list import PriceList
 from hivewire.daemon.standing_gates import StandingGates
 from hivewire.protocol.config import load_config
@@ -24,6 +25,7 @@ from hivewire.store.prices import Prices
 from hivewire.store.state import StateStore
 from hivewire.store.tokens import Tokens
 
+BLANK_SECONDS = 0.4
 MAX_UNSTORED_ENTRIES = 50_000
 
 
@@ -32,7 +34,7 @@ class Hub:
         self.paths, self.database = paths, database
         self.state = StateStore(database)
         self.hive: Hive = self.state.load()
-        self.hive.home_folder = os.path.expanduser("~")
+        self.hive.home_folder, self.hive.disk = os.path.expanduser("~"), RealDisk()
         self.url = ""
         self.tokens = Tokens(database)
         self.revision = time.time_ns() // 1000  # of the hive; never that of an earlier daemon
@@ -47,6 +49,8 @@ class Hub:
         self.prices = Prices(self.hive.config)
         self.price_list = PriceList()
         self._config_stamp: object = None
+        self._blank_since: float | None = None
+        self.claims: dict[str, tuple[int, int]] = {}  # names, by the process that is spawning each
         self.hive.changes.gates.add(EVERYONE)
         approvals.after_restart(self.hive, time.time())
         self.reload_config()
@@ -85,12 +89,15 @@ class Hub:
 
     def keep_up(self, now: float) -> None:
         """With config.toml, the day, and quota windows that reset."""
-        if _stamp(self.paths.config) != self._config_stamp:
+        stamp = _stamp(self.paths.config)
+        # Some editors remove or empty a file for a moment as they save it.
+        self._blank_since = None if stamp and stamp[2] else self._blank_since or now
+        if stamp != self._config_stamp and abs(now - (self._blank_since or 0)) > BLANK_SECONDS:
             try:
                 self.reload_config()
             except HiveError as error:
                 logging.error("%s", error)
-                words = "keeps its old settings: config.toml has a mistake. See: hivewire config"
+                words = "keeps its old settings: config.toml cannot be used. See: hivewire config"
                 self.hive.notices.append(Notice(None, "config", words))
         if self.hive.day[0] <= now < self.hive.day[1]:
             budgets.review_all(self.hive, now)
@@ -165,8 +172,9 @@ class Hub:
         self._news.clear()
 
 
-def _stamp(path: Path) -> object:
-    with suppress(OSError):
-        found = path.stat()
-        return found.st_ino, found.st_mtime_ns, found.st_size
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    for look in (path.stat, path.lstat):  # the second is for a link that leads nowhere
+        with suppress(OSError):
+            found = look()
+            return found.st_ino, found.st_mtime_ns, found.st_size
     return None

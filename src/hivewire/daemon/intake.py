@@ -2,17 +2,18 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from hivewire import engines
-from hivewire.core import budgets, limits, steering, view
+from hivewire.core import budgets, gating, limits, links, steering, view
 from hivewire.core.agent import Agent
 from hivewire.core.dispatch import decide, decide_beside_bridge
 from hivewire.core.news import Entry
 from hivewire.core.report import Report
-from hivewire.daemon import attribution, holding, ops
+from hivewire.daemon import attribution, checking, holding, interrupting, ops
 from hivewire.daemon.hub import Hub
 from hivewire.daemon.listener import Connection
 from hivewire.daemon.watcher import Watcher
@@ -20,7 +21,7 @@ from hivewire.engines.descriptor import Engine
 from hivewire.engines.tools import describe_call
 from hivewire.protocol import frames, processes, text, wording
 from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Event, Kind, flat_reply
+from hivewire.protocol.events import Decision, Event, Kind, flat_reply
 from hivewire.protocol.findings import QuotaReading
 from hivewire.protocol.frames import Envelope, FrameError, Request
 from hivewire.protocol.project import project_name
@@ -57,7 +58,14 @@ async def _answer_event(
     engine = engines.get(envelope.engine if envelope else engines.GENERIC)
     event = frame if isinstance(frame, Event) else engine.translate(frame.event, frame.payload)
     now, name = time.time(), event.hook_event_name
-    newcomer, agent = frame.agent_id not in hub.hive.agents, hub.hive.join(frame.agent_id, now)
+    newcomer, is_call = (
+        frame.agent_id not in hub.hive.agents,
+        name in (Kind.PRE_TOOL, Kind.TOOL_USE),
+    )
+    if newcomer and is_call and hub.hive.is_full and links.is_gated(hub.hive, Agent("", now), now):
+        await connection.send(_reply(engine, envelope, name, Decision(deny=gating.HIVE_FULL)))
+        return
+    agent = hub.hive.join(frame.agent_id, now)
     if arrives := newcomer or not agent.present:
         budgets.review(hub.hive, agent, now)
     if envelope and not (agent.engine and agent.present):
@@ -66,14 +74,18 @@ async def _answer_event(
     if event.cwd and not agent.cwd:
         agent.cwd, agent.project = event.cwd, project_name(Path(event.cwd))
 
-    call = describe_call(event.tool_name, event.tool_input)
+    call = describe_call(event.tool_name, event.tool_input, event.mcp_server)
+    if engine.hides_typing:
+        call = replace(call, unseen_input=True)
+    if is_call:
+        watcher.links.note_call(agent, event.tool_use_id, call, now)
     foreign = attribution.is_foreign(agent, event, envelope)
     if not foreign:
         attribution.complete(agent, event, engine)
         if event.bridge_pid:
             await _note_bridge(hub, agent, event, event.bridge_pid)
     if engine.transcripts and name in _BEFORE_A_REQUEST and limits.limits_on(hub.hive, agent, now):
-        await watcher.usage.read_transcripts(agent)  # or the cap would be overshot by their lag
+        await watcher.usage.await_usage(agent)  # or the cap would be overshot by their lag
     report = Report(
         hub.hive,
         agent,
@@ -87,6 +99,8 @@ async def _answer_event(
         ends_turn=name in engine.stop_events,
         patience=_patience(engine, event),
     )
+    if is_call:
+        await checking.check_ahead(hub.hive, agent, report.target())
     beside_bridge = envelope and agent.launch and agent.link == "bridge" and not foreign
     decision = decide_beside_bridge(report) if beside_bridge else decide(report)
     if name == Kind.COST and not await watcher.usage.record_frame(
@@ -109,16 +123,22 @@ async def _answer_event(
         decision = answered
         hub.commit()
 
-    if envelope is None:
-        reply = _line(flat_reply(name, decision))
-    elif envelope.event == "--status":
+    if is_call and decision.stop and not report.ends_turn:
+        await interrupting.after_refusal(hub, agent)
+    if envelope and envelope.event == "--status":
         reply = f"={_status_line(hub, agent)}\n".encode()
     else:
-        reply = f"={engine.reply(envelope.event, decision)}\n".encode()
+        reply = _reply(engine, envelope, name, decision)
     sent = await connection.send(reply)
     if decision.steer_ids:
         steering.settle_steers(hub.hive, agent, decision.steer_ids, sent, now)
         hub.commit()
+
+
+def _reply(engine: Engine, envelope: Envelope | None, name: str, decision: Decision) -> bytes:
+    if envelope is None:
+        return _line(flat_reply(name, decision))
+    return f"={engine.reply(envelope.event, decision)}\n".encode()
 
 
 def _patience(engine: Engine, event: Event) -> float:

@@ -31,6 +31,7 @@ else:
 
 def run(paths: HivePaths, on_ready: Callable[[], None]) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    sys.setswitchinterval(0.001)  # the longest that a busy thread keeps the loop waiting
     loops.run(_serve(paths, on_ready))
 
 
@@ -46,12 +47,13 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         hub.url = await stack.enter_async_context(serve_http(hub, watcher))
         listener = Listener(paths, partial(intake.answer, hub, watcher))
         await stack.enter_async_context(listener.serving())
+        watcher.links.listening()
         Client(paths).write_recipe()
         loops.on_termination(hub.stop)
         outboxes = Outboxes(hub)
         stack.enter_context(outboxes.watching())
         on_ready()
-        chores = [listener.rebind_if_gone, outboxes.sweep, Waker(hub).review]
+        chores = [listener.rebind_if_gone, watcher.links.review, outboxes.sweep, Waker(hub).review]
         chores += [notifier.send_what_is_due, (keeper := Housekeeper(hub)).tidy, keeper.flush]
         gc.freeze()  # or each full collection would walk all the imported code, while hooks wait
         await _tick(hub, watcher, chores)

@@ -1,13 +1,15 @@
 """The files from which a shim denies gated calls while the daemon is away."""
 
 import json
+import shutil
+import time
 from pathlib import Path
 
 from hivewire import engines
-from hivewire.core import gating
+from hivewire.core import gating, links
 from hivewire.core.agent import Agent
 from hivewire.core.hive import EVERYONE, Hive
-from hivewire.engines.tools import tools_covered_by
+from hivewire.engines.descriptor import Engine
 from hivewire.protocol import offline
 from hivewire.protocol.events import Decision
 from hivewire.protocol.paths import HivePaths, write_private
@@ -17,11 +19,13 @@ class StandingGates:
     def __init__(self, paths: HivePaths) -> None:
         self._home = str(paths.home)
         self._written: dict[str, bytes | None] = {}
+        self._denying: dict[str, str | None] = {}  # by agent, the engine that its denials are for
 
     def write(self, hive: Hive) -> None:
         for name in hive.changes.removed:
             self._put(name, None)
-            del self._written[name]
+            self._put_denials(name, None)
+            del self._written[name], self._denying[name]
         scopes = hive.changed_scopes()
         if EVERYONE in scopes:
             self._put(offline.NEWCOMERS, _gate(hive, Agent(offline.NEWCOMERS, since=0)))
@@ -30,6 +34,8 @@ class StandingGates:
             agent = hive.agents[name]  # should one of the many exited return, it is as a newcomer
             needs_one = agent.present or agent.has_gates or agent.over_budget
             self._put(name, _gate(hive, agent) if needs_one else None)
+            is_gated = agent.launch and links.is_gated(hive, agent, time.time())
+            self._put_denials(name, engines.of(agent.engine) if is_gated else None)
 
     def any_shut(self) -> bool:
         """By what an earlier daemon left."""
@@ -48,14 +54,26 @@ class StandingGates:
                 self._path(name).unlink(missing_ok=True)
             self._written[name] = content
 
+    def _put_denials(self, name: str, engine: Engine | None) -> None:
+        if self._denying.get(name, "") == (label := engine.name if engine else None):
+            return
+        shutil.rmtree(offline.denial_path(self._home, name, ""), ignore_errors=True)
+        if engine:
+            for event in engine.gate_events:
+                reply = engine.reply(event, Decision(deny=gating.HOOKS_BROKEN))
+                write_private(Path(offline.denial_path(self._home, name, event)), reply.encode())
+        self._denying[name] = label
+
     def _path(self, name: str) -> Path:
         return Path(offline.gate_path(self._home, name))
 
 
 def _gate(hive: Hive, agent: Agent) -> bytes:
     engine, refusal = engines.of(agent.engine), Decision(deny=gating.UNREACHABLE)
+    spared = gating.spared_tools(hive, agent)
     gate = {
-        "tools": sorted(tools_covered_by(gating.gated_tools(hive, agent))),
+        "tools": [] if spared is None else ["*"],
+        "spared": sorted(spared or ()),
         "tool_at": engine.tool_name_at,
         "blocked": gating.is_blocked(hive, agent),
         "reason": gating.UNREACHABLE,

@@ -30,6 +30,7 @@ from hivewire.protocol.findings import (
 )
 from hivewire.store import ledger
 
+USAGE_SECONDS = 2
 MAX_UNSTORED = 50_000
 _SAMPLE_FIELDS = set(Sample.__struct_fields__) & set(Event.__struct_fields__)
 
@@ -141,6 +142,15 @@ class Usage:
         if not (stored := await self.record(agent, [sample])) and sample.sample_id:
             self._unstored.append((agent.agent_id, sample))
         return stored
+
+    async def await_usage(self, agent: Agent) -> None:
+        """Read what there is. A CLI that writes its usage late may be one request behind."""
+        deadline, batches = time.monotonic() + USAGE_SECONDS, agent.turn.batch_times
+        await self.read_transcripts(agent)
+        late = engines.of(agent.engine).writes_usage_late and len(batches) > 1
+        while late and agent.context_time < batches[0] and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+            await self.read_transcripts(agent)
 
     async def read_transcripts(self, agent: Agent) -> None:
         source, state = engines.of(agent.engine).transcripts, self._hub.state

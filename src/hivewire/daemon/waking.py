@@ -16,6 +16,7 @@ from hivewire.core import gating
 from hivewire.core.agent import Agent, Launch, Steer
 from hivewire.core.news import Entry, Notice
 from hivewire.daemon.hub import Hub
+from hivewire.protocol import processes
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import WAKE_LINE
 
@@ -89,7 +90,8 @@ class Waker:
             pane = await asyncio.to_thread(self._tmux.look, agent.tmux_session, "-e")
             return bool(
                 pane
-                and (pane.pid, pane.dead, pane.scrolled) == (launch.pid, False, False)
+                and not (pane.dead or pane.scrolled)
+                and (pane.pid == launch.pid or processes.descends_from(launch.pid, pane.pid))
                 and abs(time.time() - pane.last_key) > HANDS_OFF_SECONDS
                 and not pane.has_unread_keys()
                 and engines.of(agent.engine).prompt.holds(draft, pane.screen, pane.column, pane.row)

@@ -10,10 +10,11 @@ import psutil
 
 from hivewire import engines
 from hivewire.background.tmux import Tmux
-from hivewire.core import links, silence
+from hivewire.core import approvals, links, silence
 from hivewire.core.agent import Agent
-from hivewire.daemon import ending
+from hivewire.daemon import ending, suspending
 from hivewire.daemon.hub import Hub
+from hivewire.daemon.link_monitor import LinkMonitor
 from hivewire.daemon.usage import Usage
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import State
@@ -28,7 +29,7 @@ TRANSCRIPT_LAG = 5.0  # a CLI writes its transcript a little after its hooks
 class Watcher:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self.usage = Usage(hub)
+        self.usage, self.links = Usage(hub), LinkMonitor(hub)
         self._behind = {agent.agent_id for agent in hub.hive.present()}
 
     def interval(self) -> float:
@@ -41,7 +42,7 @@ class Watcher:
         ended = [(a, a.launch) for a in hive.present() if a.launch and not lives(*a.launch.process)]
         await asyncio.gather(*(ending.end_bridge(agent) for agent, _ in ended if agent.bridge))
         for agent, launch in ended:
-            lost = await asyncio.to_thread(self._was_lost, agent, launch.pid)
+            lost = await asyncio.to_thread(self._was_lost, agent)
             if agent.launch is launch:  # or someone else has seen to it meanwhile
                 agent.lost = lost and not launch.doomed
                 self._hub.dismiss_waiter(agent.agent_id)
@@ -54,6 +55,7 @@ class Watcher:
                 agent.branch = branch
                 hive.touch(agent)
             self._look_at(agent, time.time())
+        suspending.review(self._hub)
         self._hub.commit()
         await self.usage.catch_up()
         for name in list(self._behind):
@@ -61,16 +63,18 @@ class Watcher:
                 await self.usage.read_transcripts(hive.agents[name])
             self._behind.discard(name)
 
-    def _was_lost(self, agent: Agent, pid: int) -> bool:
+    def _was_lost(self, agent: Agent) -> bool:
         """As opposed to having quit. A shutdown sends signals, and takes tmux with it."""
         if not agent.tmux_session:
             return agent.launched < psutil.boot_time()
         status = None
         with suppress(HiveError):
+            tmux = Tmux(self._hub.paths)
             for _ in range(20):  # it has no status while its last threads are ending
-                was_reaped = not psutil.pid_exists(pid)
-                status = Tmux(self._hub.paths).reap(agent.tmux_session)
-                if was_reaped or status is not None:
+                if (status := tmux.reap(agent.tmux_session)) is not None:
+                    break
+                if not ((pane := tmux.look(agent.tmux_session)) and psutil.pid_exists(pane.pid)):
+                    status = tmux.reap(agent.tmux_session)
                     break
         return status is None or status > 128
 
@@ -89,9 +93,13 @@ class Watcher:
                 seen = State.WORKING  # no hook says that a dialog has been answered
             if not launch.spoke and (seen is State.WORKING or _runs_tools(agent, launch.pid, now)):
                 links.saw_work(agent, now)
-        if agent.state is not State.IDLE:
+        if agent.state is not State.IDLE and not (launch and launch.suspended):
             silence.observe(hive, agent, seen, now)
+        if agent.interrupted and not agent.in_turn and now - agent.since > 2 * silence.QUIET:
+            agent.interrupted = False  # the rest of its last batch has been refused by now
+            hive.touch(agent)
         links.review(hive, agent, now)
+        approvals.expire(hive, agent, now)
         if active and agent.transcripts:
             self._behind.add(agent.agent_id)
 

@@ -140,6 +140,7 @@ ENGINE = Engine(
     plain_commands="--list-models --models --shell-completions --upgrade",
     auto_flags=("--yes-always",),
     resume_flags=lambda session_id: ["--restore-chat-history"],
+    interrupt_keys=("C-c",),
     makes_tool_calls=False,
     bridge=Bridge(
         api="openai",

@@ -4,11 +4,13 @@ import hashlib
 import json
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Transcripts, Wiring
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
 from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
@@ -16,7 +18,7 @@ from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Decision, Event, Kind, QuotaWindow, RateLimits
 from hivewire.protocol.findings import Finding, Gauge, QuotaReading, TurnEnded
 from hivewire.protocol.jsonio import dig
-from hivewire.protocol.project import checkout_root
+from hivewire.protocol.project import checkout_root, repository_root
 
 _HOOK_SWITCHES = ("hooks", "codex_hooks")
 _TIMEOUTS = {
@@ -44,12 +46,24 @@ def _config(site: Site) -> dict[str, Any]:
 
 def _layers(site: Site, *, even_untrusted: bool = False) -> list[dict[str, Any]]:
     """Its settings for this launch, weakest first."""
-    own, root = _config(site), checkout_root(site.cwd) or site.cwd
+    cwd = (site.cwd / (site.value("-C", "--cd") or "")).resolve()
+    own, root = _config(site), checkout_root(cwd) or cwd
     paths = [_home(site) / f"{name}.config.toml" for name in site.values("-p", "--profile")]
-    if even_untrusted or dig(own, "projects", str(root), "trust_level") == "trusted":
-        folders = [each for each in (site.cwd, *site.cwd.parents) if each.is_relative_to(root)]
+    trust = (
+        dig(own, "projects", str(each), "trust_level") for each in (cwd, root, repository_root(cwd))
+    )
+    if even_untrusted or "trusted" in trust:
+        folders = [each for each in (cwd, *cwd.parents) if each.is_relative_to(root)]
         paths += [folder / ".codex/config.toml" for folder in reversed(folders)]
-    return [own, *map(_toml, [*map(files.read_text, paths), *site.values("-c", "--config")])]
+    given = [*map(files.read_text, paths), *site.values("-c", "--config")]
+    return [_system(site, "config"), own, *map(_toml, given), _system(site, "managed_config")]
+
+
+def _system(site: Site, name: str) -> dict[str, Any]:
+    folder = site.system_folder(
+        linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex"
+    )
+    return _toml(files.read_text(folder / f"{name}.toml"))
 
 
 def _check(site: Site) -> None:
@@ -58,9 +72,16 @@ def _check(site: Site) -> None:
     if any(re.match(r"hooks[.=]", value) for value in overrides):
         raise HiveError(f"-c hooks… would replace our hooks, {BLIND}. Put yours in hooks.json.")
     layers = _layers(site, even_untrusted=True)  # the user may yet say that they trust it
+    layers.append(_system(site, "requirements"))
+    if any(layer.get("allow_managed_hooks_only") for layer in layers):
+        raise HiveError(f"allow_managed_hooks_only in Codex's settings turns ours off, {BLIND}.")
     off = any(dig(each, "features", key) is False for each in layers for key in _HOOK_SWITCHES)
     off &= "hooks" not in site.values("--enable")
-    if off or "hooks" in site.values("--disable") or "features.hooks=false" in overrides:
+    if (
+        off
+        or set(_HOOK_SWITCHES) & set(site.values("--disable"))
+        or "features.hooks=false" in overrides
+    ):
         raise HiveError(f"Codex's hooks feature is turned off, {BLIND}. Turn it on.")
 
 
@@ -138,6 +159,21 @@ def _read_line(line: bytes) -> list[Finding]:
     return []
 
 
+def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
+    """In code mode the model asks for a script, whose calls are recorded as they end."""
+    for path in {*map(Path, records.transcripts), *records.open_files("rollout-*.jsonl")}:
+        for row in records.new_rows(path, b'_call"', b'"item_completed"'):
+            body, item = row["payload"], jsonio.table(row["payload"].get("item"))
+            if body.get("type") in ("custom_tool_call", "function_call"):
+                records.last_asked = payloads.seconds(row["timestamp"])
+                yield Asked(body["call_id"], records.last_asked, "Bash")
+            elif item.get("type") in ("CommandExecution", "FileChange", "McpToolCall"):
+                by_the_model = "user" not in str(item.get("source"))
+                if by_the_model and (item["status"] == "completed" or item.get("process_id")):
+                    asked = min(records.last_asked, body["started_at_ms"] / 1000)
+                    yield from (Asked(item["id"], asked, "Bash"), Ran(item["id"]))
+
+
 def _quota(time: float, limits: Any) -> list[Finding]:
     """Either window can be the primary one. Limits under another id are for single models."""
     windows = {}
@@ -172,9 +208,12 @@ ENGINE = Engine(
     reply=_reply,
     context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL, Kind.STOP),
     stop_events=(Kind.PROMPT, Kind.STOP),
+    hides_typing=True,
     hold_seconds=570,
     is_interactive=lambda site: not {"exec", "e"} & set(site.options),
     prompt=Prompt(r"[─\n]\n\u203a ‸ *\n *[─\n]"),
+    interrupt_keys=("Escape",),
+    recorded_calls=_recorded_calls,
     wakes_itself=True,
     wake_command=lambda session, line: ["queue", "--thread", session, "--message", line],
     transcripts=Transcripts(_read_line),

@@ -1,11 +1,13 @@
 """GitHub Copilot CLI: hooks from a plugin folder; usage and endings from its session's events."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Transcripts, Wiring
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
 from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
@@ -13,7 +15,9 @@ from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.findings import Answered, Finding, TurnEnded
 from hivewire.protocol.jsonio import dig
+from hivewire.protocol.project import checkout_root
 
+_SETTINGS_FILES = ("settings.json", "settings.local.json")
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "Notification"),
     *("PostToolUse", "PostToolUseFailure", "Stop", "SubagentStop", "SessionEnd"),
@@ -26,8 +30,11 @@ def _home(site: Site) -> Path:
 
 def _check(site: Site) -> None:
     site.refuse("runs the session elsewhere", "--connect")
+    root = checkout_root(site.cwd) or site.cwd
     own = [_home(site) / name for name in ("config.json", "settings.json")]
-    for path in [*own, *(site.cwd / ".github/copilot").glob("settings*.json")]:
+    folders = (each for each in (site.cwd, *site.cwd.parents) if each.is_relative_to(root))
+    projects = [folder / name for folder in folders for name in (".github/copilot", ".claude")]
+    for path in [*own, *(each / name for each in projects for name in _SETTINGS_FILES)]:
         if files.read_json(path).get("disableAllHooks"):
             raise HiveError(f"disableAllHooks in {path} turns hooks off, {BLIND}. Remove it.")
 
@@ -116,6 +123,17 @@ def _read_line(line: bytes) -> list[Finding]:
     return []
 
 
+def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
+    in_use = (lock.with_name("events.jsonl") for lock in records.open_files("inuse.*"))
+    for path in {*map(Path, records.transcripts), *in_use}:
+        for row in records.new_rows(path, b'"toolRequests"', b'"tool.execution_complete"'):
+            for request in jsonio.tables(dig(row, "data", "toolRequests")):
+                tool = "mcp_" if request.get("mcpServerName") else request["name"]
+                yield Asked(request["toolCallId"], payloads.seconds(row["timestamp"]), tool)
+            if row["type"] == "tool.execution_complete" and row["data"]["success"]:
+                yield Ran(row["data"]["toolCallId"])
+
+
 ENGINE = Engine(
     name="copilot",
     title="GitHub Copilot CLI",
@@ -130,6 +148,8 @@ ENGINE = Engine(
     prompt=Prompt(r"─\n\u276f ‸ *\n─"),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     state_folder=_home,
+    interrupt_keys=("C-c",),
+    recorded_calls=_recorded_calls,
     greets=False,
     translate=_translate,
     reply=_reply,

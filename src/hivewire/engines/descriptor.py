@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from hivewire.engines.payloads import flat_text
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import PLAIN_PROMPT, Prompt
 from hivewire.engines.site import Site
 from hivewire.protocol.bridging import Api, Traits
@@ -37,6 +38,7 @@ class Wiring:
     bridged: bool = False
     spawned: bool = False
     outbox: Path = Path()
+    identity: dict[str, str] = field(default_factory=dict)  # the variables that hooks need
     waiter: str | None = None  # a shell line that succeeds once the agent should be woken
 
     def for_plugin(self, events: Iterable[str]) -> dict[str, str]:
@@ -161,6 +163,7 @@ class Engine:
     reply: Callable[[str, Decision], str] = flat_text
     context_events: tuple[Kind, ...] = (*_OPENINGS, Kind.POST_TOOL)  # replies reach the model
     stop_events: tuple[Kind, ...] = tuple(Kind)  # replies can end the turn
+    hides_typing: bool = False  # the model can type into a running command, and no hook fires
     hold_seconds: float = 50  # how long a call may wait for the operator, below the CLI's limit
     # Whether its own prompt can be answered from a hook while the dialog stays usable.
     is_interactive: Callable[[Site], bool] = lambda site: False
@@ -171,6 +174,7 @@ class Engine:
 
     # Waking. `wake_command` gets a session id and the line, and gives the CLI's arguments.
     prompt: Prompt = PLAIN_PROMPT
+    interrupt_keys: tuple[str, ...] = ()  # that end a turn, as tmux names them
     wakes_itself: bool = False
     wake_command: Callable[[str, str], list[str]] | None = None
 
@@ -179,6 +183,8 @@ class Engine:
     transcripts: Transcripts | None = None
     read_log_record: Callable[[dict[str, Any]], list[Finding]] | None = None
     hooks_carry_usage: bool = False
+    writes_usage_late: bool = False  # after the hooks of the calls that the reply asked for
+    recorded_calls: Callable[[Records], Iterable[Asked | Ran]] | None = None
 
     @property
     def prefers_bridge(self) -> bool:

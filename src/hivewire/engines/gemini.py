@@ -15,6 +15,7 @@ from hivewire.engines.descriptor import (
     Situation,
     Transcripts,
 )
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
 from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
@@ -62,6 +63,13 @@ def _check(site: Site) -> None:
     for keys in (("hooksConfig", "enabled"), ("admin", "extensions", "enabled")):
         if files.last_set(layers, *keys) is False:
             raise HiveError(f"{'.'.join(keys)} is false in its settings, {BLIND}. Remove that.")
+    if files.last_set(layers, "security", "allowedExtensions"):
+        raise HiveError(
+            f"security.allowedExtensions shuts our extension out, {BLIND}. Remove that."
+        )
+    disabled = [each for layer in layers for each in dig(layer, "hooksConfig", "disabled") or ()]
+    if any("hook.py" in str(each) for each in disabled):
+        raise HiveError(f"hooksConfig.disabled names a hook of ours, {BLIND}. Remove it there.")
     if site.env.get("GITHUB_SHA") or site.env.get("SURFACE") == "Github":
         raise HiveError(f"with GITHUB_SHA set it empties its hooks' environment, {BLIND}.")
     if site.has_flag("-e", "--extensions") and "hivewire" not in " ".join(site.options):
@@ -80,7 +88,10 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     kind = Kind.TOOL_FAILED if result.get("error") else _KINDS.get(name, name)
     asks = payload.get("notification_type") == "ToolPermission"
     more = {"notification_type": "permission_prompt"} if asks else {}
-    return payloads.common_event(kind, payload, tool_response=result.get("llmContent"), **more)
+    server = dig(payload, "mcp_context", "server_name")
+    return payloads.common_event(
+        kind, payload, tool_response=result.get("llmContent"), mcp_server=server, **more
+    )
 
 
 def _subagent(event: Event, situation: Situation) -> str | None:
@@ -125,6 +136,23 @@ def _read_line(line: bytes) -> list[Finding]:
     return [sample]
 
 
+def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
+    paths, is_sure = list(map(Path, records.transcripts)), bool(records.cli_pid)
+    if not is_sure:
+        projects = jsonio.loads((records.home / "projects.json").read_bytes())["projects"]
+        paths = records.recent(f"tmp/{projects[str(records.folder)]}/chats/*.jsonl")
+    for path in paths:
+        rows = [
+            row for row in records.new_rows(path, b'"toolCalls"') if row.get("type") == "gemini"
+        ]
+        for row in rows if rows and (is_sure or records.is_own(path.stem)) else ():
+            # What the user asks for with `@` or `!` is recorded too, but with no tokens.
+            for call in row["toolCalls"] if row.get("tokens") else ():
+                yield Asked(call["id"], payloads.seconds(row["timestamp"]), call["name"])
+                if call["status"] == "success":
+                    yield Ran(call["id"])
+
+
 ENGINE = Engine(
     name="gemini",
     title="Gemini CLI",
@@ -139,6 +167,9 @@ ENGINE = Engine(
     auto_flags=("--yolo",),
     prompt=Prompt(r"\n [>*] ‸ *(\n+.+){0,3}\s*\Z", "  Type your message or @path/to/file"),
     resume_flags=lambda session_id: ["--resume", session_id],
+    state_folder=_home,
+    interrupt_keys=("Escape",),
+    recorded_calls=_recorded_calls,
     translate=_translate,
     subagent=_subagent,
     reply=_reply,

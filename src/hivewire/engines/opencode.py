@@ -1,10 +1,13 @@
 """OpenCode, through a plugin of ours that hands its hooks to the shim."""
 
 import json
+from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring, own_session
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
 from hivewire.engines.site import BLIND, Site
 from hivewire.protocol.errors import HiveError
@@ -47,6 +50,8 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         "session_id": payload.get("sessionID"),
         "tool_name": payload.get("permission") or payload.get("tool"),
         "tool_input": payload.get("args") or payload.get("metadata"),
+        "tool_use_id": payload.get("callID"),
+        "mcp_server": payload.get("server"),
         "tool_response": payload.get("output"),
         "model": payload.get("model") if name == "CostSample" else None,
     }
@@ -69,6 +74,42 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     return to_event(fields)
 
 
+# A command of the user's own is a tool part too, but in a message that no model began.
+_CALLS = """
+    SELECT part.session_id, part.time_created, part.time_updated,
+        json_extract(part.data, '$.callID'), json_extract(part.data, '$.tool'),
+        json_extract(part.data, '$.state.status')
+    FROM session JOIN part ON part.session_id = session.id
+    WHERE {sessions} AND part.time_updated > :after AND json_extract(part.data, '$.type') = 'tool'
+        AND EXISTS (SELECT 1 FROM part AS step WHERE step.message_id = part.message_id
+            AND json_extract(step.data, '$.type') = 'step-start')
+    ORDER BY part.time_updated
+"""
+
+
+def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
+    import sqlite3
+
+    sessions = "(session.id = :session OR parent_id = :session)"
+    if not (is_sure := bool(records.cli_pid)):
+        sessions = "directory = :folder AND session.time_updated > :launched"
+    after, launched = (
+        1000 * each for each in (records.read_until or records.launched, records.launched)
+    )
+    values = {"session": records.session_id, "folder": str(records.folder)}
+    with closing(
+        sqlite3.connect(f"{(records.home / 'opencode.db').as_uri()}?mode=ro", uri=True)
+    ) as database:
+        query = _CALLS.format(sessions=sessions)
+        rows = database.execute(query, values | {"after": after, "launched": launched}).fetchall()
+    for session, created, updated, call_id, tool, status in rows:
+        records.read_until = updated / 1000
+        if is_sure or records.is_own(session):
+            yield Asked(call_id, created / 1000, tool)
+            if status == "completed":
+                yield Ran(call_id)
+
+
 ENGINE = Engine(
     name="opencode",
     title="OpenCode",
@@ -83,6 +124,9 @@ ENGINE = Engine(
     auto_flags=("--auto",),
     prompt=Prompt(r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n"),
     resume_flags=lambda session_id: ["--session", session_id],
+    state_folder=lambda site: site.folder("XDG_DATA_HOME", ".local/share") / "opencode",
+    interrupt_keys=("Escape", "Escape"),
+    recorded_calls=_recorded_calls,
     translate=_translate,
     subagent=own_session,
     reply=payloads.plugin_text,

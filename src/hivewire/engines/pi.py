@@ -1,14 +1,18 @@
 """pi, through an extension of ours that hands its events to the shim."""
 
+import glob
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from hivewire.engines import payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
 from hivewire.engines.site import Site
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
-from hivewire.protocol.jsonio import dig
+from hivewire.protocol.jsonio import dig, tables
 
 _KINDS = {
     "session_start": Kind.SESSION_START,
@@ -31,6 +35,7 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         "hook_event_name": Kind.TOOL_FAILED if payload.get("isError") else _KINDS.get(name, name),
         "session_id": payload.get("sessionId"),
         "tool_name": payload.get("toolName"),
+        "tool_use_id": payload.get("toolCallId"),
         "tool_input": payload.get("input"),
         "tool_response": payload.get("content"),
         "model": payload.get("model"),
@@ -50,6 +55,25 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     return to_event(fields)
 
 
+def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
+    paths, is_sure = (
+        records.files("sessions/*/*_{}.jsonl", records.session_id),
+        bool(records.cli_pid),
+    )
+    if not is_sure:
+        project = re.sub(r"[/\\:]", "-", str(records.folder).lstrip("/"))
+        paths = records.recent(f"sessions/--{glob.escape(project)}--/*.jsonl")
+    for path in paths:
+        rows = list(records.new_rows(path, b'"toolCall'))
+        for row in rows if rows and (is_sure or records.is_own(path.stem)) else ():
+            message = row.get("message") or {}
+            for part in tables(message.get("content")):
+                if part.get("type") == "toolCall":
+                    yield Asked(part["id"], payloads.seconds(row["timestamp"]), part["name"])
+            if message.get("role") == "toolResult" and not message["isError"]:
+                yield Ran(message["toolCallId"])
+
+
 ENGINE = Engine(
     name="pi",
     title="pi",
@@ -61,6 +85,9 @@ ENGINE = Engine(
     auto_flags=(),  # it never asks
     prompt=Prompt(r"─\n‸ *\n─"),
     resume_flags=lambda session_id: ["--session", session_id],
+    state_folder=lambda site: site.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
+    interrupt_keys=("Escape",),
+    recorded_calls=_recorded_calls,
     translate=_translate,
     reply=payloads.plugin_text,
     context_events=(Kind.PROMPT, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.BATCH_DONE),

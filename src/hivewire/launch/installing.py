@@ -1,23 +1,18 @@
 """The global hooks of CLIs that have no sound way to take hooks for one launch."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from hivewire.engines import global_hooks
 from hivewire.engines.descriptor import Engine, GlobalHook
 from hivewire.engines.site import Site
 from hivewire.protocol.paths import HivePaths
-from hivewire.protocol.system import WINDOWS
 from hivewire.shim.install import hook_command
 
 
 def _entries(engine: Engine, paths: HivePaths) -> list[GlobalHook]:
-    def hook(event: str) -> str:
-        if WINDOWS:  # no test is spelt the same in all its shells; the shim makes it too
-            return hook_command(paths, engine.name, event)
-        # Grok does not start a command that names an unset variable without a default.
-        return f'[ -z "${{AGENT_ID:-}}" ] || {hook_command(paths, engine.name, event)}'
-
+    hook = partial(hook_command, paths, engine.name, is_global=True)
     site = Site([], os.environ, Path.cwd())
     return engine.global_hooks(site, hook) if engine.global_hooks else []
 

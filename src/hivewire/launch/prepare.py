@@ -138,6 +138,7 @@ class Plan:
             bridged=bridged,
             spawned=bool(self._options.tmux_session),
             outbox=paths.outbox(name),
+            identity=own,
             waiter=waiter_command(paths) if self._wakes_itself() else None,
         )
         attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()

@@ -28,12 +28,17 @@ def spawn(client: Client, options: Options, plan: Plan, worktree: bool) -> tuple
     """The agent's name and remarks, once it is on the wire."""
     tmux, cwd, remarks = Tmux(client.paths), plan.site.cwd, []
     tmux.command()
+    client.call("status")  # tmux's socket goes into the hive, which may not exist yet
     if os.sep in plan.command[0]:  # a relative path would not hold in another folder
         options = replace(options, command=[plan.program, *plan.command[1:]])
     with ExitStack() as on_failure:
         if worktree:
             name = client.call(
-                "free_name", name=options.name, cwd=str(cwd), engine=plan.engine.name
+                "claim_name",
+                name=options.name,
+                cwd=str(cwd),
+                engine=plan.engine.name,
+                pid=os.getpid(),
             )
             tree, options = client.paths.worktree(name), replace(options, name=name)
             if not tree.exists():

@@ -35,7 +35,7 @@ class NotRunning(DaemonAway):
 
 
 class Outdated(Exception):
-    """The daemon is of an older version."""
+    """The daemon is of an older version, or its Python has gone."""
 
 
 class Unreachable(HiveError):
@@ -60,6 +60,10 @@ class Client:
     def call(self, op: str, /, patience: float = _TIMEOUT, **args: Any) -> Any:
         """Run an operation, starting the daemon if none is running, or only an older one."""
         try:
+            python = self.paths.shim_python
+            if not python.exists() and python.is_symlink():  # gone in an upgrade, from under both
+                self.call_running("status")
+                raise Outdated
             return self._request(op, args, patience, __version__)
         except Outdated:
             # Its own recipe would let a hook bring the old version back.

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from hivewire.protocol.bridging import Api
 from hivewire.protocol.errors import HiveError, did_you_mean
 from hivewire.protocol.events import Count, Dollars, Percent
-from hivewire.protocol.rule import MAX_RULES, parse_rule
+from hivewire.protocol.rule import MAX_RULES, check_rule
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
@@ -60,7 +60,7 @@ class Breaker(Struct):
     warn_repeats: Threshold = 5
     stop_repeats: Threshold = 10
     warn_failures: Threshold = 12
-    stop_failures: Threshold = 20
+    stop_failures: Threshold = 30
 
     def __post_init__(self) -> None:
         if self.warn_repeats >= self.stop_repeats or self.warn_failures >= self.stop_failures:
@@ -120,6 +120,8 @@ def load_config(path: Path) -> Config:
         text = path.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
     except FileNotFoundError:
+        if path.is_symlink():
+            raise HiveError(f"{path} is a link to {path.readlink()}, which is gone.") from None
         return Config()
     except UnicodeDecodeError:
         raise HiveError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
@@ -135,7 +137,7 @@ def load_config(path: Path) -> Config:
     config = msgspec.convert(table, Config)
     for rule in config.rules.deny + config.rules.ask:
         try:
-            parse_rule(rule)
+            check_rule(rule)
         except HiveError as error:
             line = (
                 text.count("\n", 0, text.find(rule)) + 1

@@ -6,7 +6,6 @@ Standard library only: the shim runs a copy of this file, which must outlive the
 import json
 import os
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from typing import Any
 
 PATIENCE = 4.8  # seconds; with a client's own start-up, an agent waits less than 5
@@ -20,6 +19,11 @@ def recipe_path(home: str) -> str:
 
 def gate_path(home: str, agent_id: str) -> str:
     return os.path.join(home, "gates", f"{agent_id}.json")
+
+
+def denial_path(home: str, agent_id: str, event: str) -> str:
+    """The reply to that event for a gated agent, for a hook to print if Python cannot run."""
+    return os.path.join(home, "gates", "replies", agent_id, event)
 
 
 def spool_path(home: str) -> str:
@@ -64,12 +68,16 @@ def should_be_running(home: str) -> bool:
 
 def stand_down(home: str) -> None:
     """Make a stop a deliberate one: nothing revives the daemon, and its gates lapse."""
+    import shutil
+
     with suppress(FileNotFoundError):
         os.unlink(recipe_path(home))
+    shutil.rmtree(os.path.join(home, "gates", "replies"), ignore_errors=True)
 
 
 def standing_gate(home: str, agent_id: str) -> dict[str, Any] | None:
-    """The daemon's last word on an agent: which `tools` are gated, and the `replies` to give."""
+    """The daemon's last word on an agent: whether `tools` are gated, which of them are `spared`,
+    and the `replies` to give."""
     if not should_be_running(home):
         return None
     return read_gate(home, agent_id) or read_gate(home, NEWCOMERS)
@@ -80,9 +88,7 @@ def read_gate(home: str, agent_id: str) -> dict[str, Any] | None:
 
 
 def might_catch(gate: dict[str, Any], tool_name: object) -> bool:
-    if not isinstance(tool_name, str):
-        return bool(gate["tools"])
-    return any(fnmatchcase(tool_name.lower(), pattern) for pattern in gate["tools"])
+    return bool(gate["tools"]) and str(tool_name).lower() not in gate.get("spared", ())
 
 
 def _read(path: str) -> dict[str, Any] | None:

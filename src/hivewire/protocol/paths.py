@@ -18,6 +18,7 @@ class HivePaths:
         self.lock = home / "daemon.lock"
         self.log = home / "daemon.log"
         self.shim = home / "shim" / "hook.py"
+        self.shim_python = home / "shim" / "python"
         self.socket = _socket_path(home)
         self.socket_folder = home if WINDOWS else self.socket.parent
         self.agents = home / "agents"

@@ -1,7 +1,9 @@
 """What the daemon and the bridge need to know about agents' processes."""
 
+import os
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -44,15 +46,43 @@ def descends_from(pid: int, ancestor: int) -> bool:
         return False
 
 
+def start_time(process: psutil.Process) -> float:
+    rounding = 0.0
+    if sys.platform == "linux":  # psutil knows the time of boot only to the second
+        rounding = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
+    return process.create_time() + rounding
+
+
 def started_a_tool(cli: int, after: float, recursive: bool = False) -> bool:
     """Whether it has started a child since that time that has been running for a second now."""
     try:
-        rounding = 0.0
-        if sys.platform == "linux":  # psutil knows the time of boot only to the second
-            rounding = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
-        starts = (
-            child.create_time() + rounding for child in psutil.Process(cli).children(recursive)
-        )
+        starts = map(start_time, psutil.Process(cli).children(recursive))
         return any(after < start < time.time() - 1 for start in starts)
     except (psutil.Error, OSError):
         return False
+
+
+def terminal_of(pid: int) -> str | None:
+    """The terminal that it reads from. psutil's own list of terminals is never refreshed."""
+    if sys.platform == "win32":
+        return None
+    with suppress(psutil.Error, OSError):
+        if sys.platform != "linux":
+            return psutil.Process(pid).terminal()
+        for descriptor in (0, 1):
+            path = os.readlink(f"/proc/{pid}/fd/{descriptor}")
+            if path.startswith(("/dev/pts/", "/dev/tty")):
+                return path
+    return None
+
+
+def reads_keys(pid: int) -> bool:
+    """Whether its terminal passes each key on, as for a full-screen program."""
+    if sys.platform == "win32" or not (terminal := terminal_of(pid)):
+        return False
+    import termios
+
+    flags = os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK
+    with suppress(OSError, termios.error), open(os.open(terminal, flags), "rb") as tty:
+        return not termios.tcgetattr(tty)[3] & termios.ICANON
+    return True  # in doubt, it gets no signal

@@ -9,6 +9,7 @@ AGENT_COLUMNS = ("NAME", "PROJECT", "STATE", "DOING", "CONTEXT", "COST")
 
 def agent_marks(agent: dict[str, Any]) -> list[str]:
     marks = {
+        "suspended": agent.get("suspended"),
         "no events": agent["link_lost"],
         "halted": agent["halted"],
         "paused": agent["paused"],
@@ -54,7 +55,12 @@ def agent_colour(agent: dict[str, Any]) -> str | None:
 
 def hold_lines(hold: dict[str, Any], now: float) -> list[str]:
     if hold["status"] == "lapsed":
-        standing = "timed out; approving allows one retry"
+        way = (
+            "approving allows one retry"
+            if hold["whole"]
+            else "only its summary is left, so it can only be rejected"
+        )
+        standing = f"timed out; {way}"
     elif hold["answerable"]:
         standing = f"{text.duration(hold['expires_at'] - now)} left"
     else:

@@ -59,7 +59,7 @@ async def perform(hub: Hub, watcher: Watcher, request: Request) -> dict[str, Any
         args = msgspec.structs.asdict(msgspec.convert(request.args, operation.arguments))
         if operation.fresh:
             await watcher.look_around()
-        result = await operation.run(Context(hub, caller, time.time()), **args)
+        result = await operation.run(Context(hub, watcher, caller, time.time()), **args)
         if operation.writes:
             hub.commit_or_raise()
     except (HiveError, msgspec.ValidationError) as error:

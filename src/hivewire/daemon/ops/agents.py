@@ -26,11 +26,25 @@ async def resumable(context: Context, name: str | None, cwd: str, engine: str | 
 
 
 @operation(fresh=True)
-async def free_name(context: Context, name: str | None, cwd: str, engine: str) -> str:
-    hub, known = context.hub, set(map(str.lower, context.hive.agents))
+async def claim_name(context: Context, name: str | None, cwd: str, engine: str, pid: int) -> str:
+    """No other launch gets the name, or its worktree, while that process lives."""
+    name = _free_name(context, name, cwd, engine)
+    if name in context.hub.claims:
+        raise HiveError(f"{name} is being started already. Choose another --name.")
+    context.hub.claims[name] = (pid, processes.birth(pid) or 0)
+    return name
+
+
+def _free_name(context: Context, name: str | None, cwd: str, engine: str) -> str:
+    hub = context.hub
+    hub.claims = {
+        each: process for each, process in hub.claims.items() if processes.lives(*process)
+    }
+    known = set(map(str.lower, [*context.hive.agents, *hub.claims]))
 
     def taken(name: str) -> bool:  # a name in the ledger would bring its costs along
-        return name.lower() in known or ledger.knows(hub.database, name)
+        in_use = name.lower() in known or hub.paths.worktree(name).exists()
+        return in_use or ledger.knows(hub.database, name)
 
     name = name or launching.fresh_name(project_name(Path(cwd)), engine, taken)
     launching.check_name(context.hive, name)
@@ -51,7 +65,7 @@ async def launch(
     hub.reload_config()
     if (birth := processes.birth(pid)) is None:
         raise HiveError(f"the daemon cannot see process {pid}, so it could not watch it.")
-    name = await free_name(context, wishes.name, wishes.cwd, wishes.engine)
+    name = _free_name(context, wishes.name, wishes.cwd, wishes.engine)
     earlier_terminal = hive.agents[name].tmux_session if name in hive.agents else None
     process = Launch(
         secrets.token_hex(8), pid, birth, engine_home, has_terminal, interactive, wakeable

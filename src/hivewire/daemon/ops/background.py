@@ -2,9 +2,6 @@
 
 import asyncio
 import os
-from contextlib import suppress
-
-import psutil
 
 from hivewire.background.tmux import Tmux
 from hivewire.core import silence
@@ -12,6 +9,7 @@ from hivewire.core.agent import Agent, Row
 from hivewire.core.news import Entry
 from hivewire.daemon import ending
 from hivewire.daemon.ops.registry import Context, operation
+from hivewire.protocol import processes
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.system import WINDOWS
 
@@ -22,9 +20,7 @@ def _session(agent: Agent) -> str:
         return agent.tmux_session
     if not agent.launch:
         raise HiveError(f"{name} was not started by spawn, so hivewire has no terminal of it.")
-    terminal = None
-    with suppress(psutil.Error):
-        terminal = "of its own window" if WINDOWS else psutil.Process(agent.launch.pid).terminal()
+    terminal = "of its own window" if WINDOWS else processes.terminal_of(agent.launch.pid)
     where = f"in the terminal {terminal}" if terminal else "with no terminal"
     raise HiveError(f"{name} was started by run, {where} (pid {agent.launch.pid}, in {agent.cwd}).")
 

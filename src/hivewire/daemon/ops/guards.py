@@ -40,12 +40,12 @@ async def approvals(context: Context) -> list[Row]:
 
 @operation(writes=True, loosens=True)
 async def approve(context: Context, id: str) -> list[str]:
-    return holds.answer(context.hive, id, True, None, context.now)
+    return holds.answer(context.hive, id, True, None, None, context.now)
 
 
 @operation(writes=True)
 async def reject(context: Context, id: str, reason: str | None = None) -> list[str]:
-    return holds.answer(context.hive, id, False, reason, context.now)
+    return holds.answer(context.hive, id, False, reason, context.sender, context.now)
 
 
 @operation()

@@ -17,7 +17,7 @@ async def mail_send(
     context: Context, letter: Letter, sender: str | None = None, file: Label | None = None
 ) -> list[str]:
     """`file` is the name that the letter gets in the outbox if this is not answered."""
-    hub, hive = context.hub, context.hive
+    hub, hive, sender = context.hub, context.hive, context.sender or sender
     if sender:
         await outboxes.collect(hub, hive.find(sender).agent_id)  # what it wrote earlier goes first
     sent = post.send(hub, sender or HUMAN, letter, file and f"{sender}/{file!a}")
@@ -54,7 +54,7 @@ async def mail_threads(context: Context) -> list[list[Row]]:
 
 @operation(writes=True)
 async def mail_read(context: Context, name: str | None) -> list[Row]:
-    database = context.hub.database
+    database, name = context.hub.database, context.sender or name
     if name is None:
         messages = stored.for_the_operator(database)
         stored.mark_seen(database, [message.id for message in messages])

@@ -10,6 +10,7 @@ import msgspec
 from hivewire.core.agent import Agent
 from hivewire.core.hive import Hive
 from hivewire.daemon.hub import Hub
+from hivewire.daemon.watcher import Watcher
 
 Run = TypeVar("Run", bound=Callable[..., Awaitable[Any]])
 
@@ -17,12 +18,18 @@ Run = TypeVar("Run", bound=Callable[..., Awaitable[Any]])
 @dataclass(frozen=True)
 class Context:
     hub: Hub
+    watcher: Watcher
     caller: Agent | None  # None is the operator
     now: float
 
     @property
     def hive(self) -> Hive:
         return self.hub.hive
+
+    @property
+    def sender(self) -> str | None:
+        """Whose words a text is: an agent's name, or None for the operator."""
+        return self.caller.agent_id if self.caller else None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import os
 from hivewire import __version__
 from hivewire.background.tmux import Tmux
 from hivewire.core.agent import Row
+from hivewire.daemon import suspending
 from hivewire.daemon.ops import bridges
 from hivewire.daemon.ops.registry import Context, operation
 from hivewire.protocol import offline
@@ -48,4 +49,8 @@ async def down(context: Context, force: bool) -> list[str]:
     offline.stand_down(str(context.hub.paths.home))
     context.hub.stop()
     freed = [agent for agent in running if agent not in ended]
+    for agent in freed:
+        if agent.launch:
+            agent.launch.suspended = None
+    suspending.review(context.hub)
     return lines + [f"{agent.agent_id} goes on, unwatched and ungated" for agent in freed]

@@ -36,8 +36,11 @@ ENGINE = Engine(
     ),
     gate_events=(Kind.PRE_TOOL,),
     prompt=Prompt(r"─\n\u276f ‸ *\n─"),
+    interrupt_keys=("Escape",),
     wakes_itself=True,
     second_signal=hooks.session_state,
     transcripts=Transcripts(usage.read_transcript_line, usage.subagent_files),
+    writes_usage_late=True,
+    recorded_calls=usage.recorded_calls,
     read_log_record=usage.read_log_record,
 )

@@ -10,6 +10,7 @@ from hivewire.engines.payloads import hook_table
 from hivewire.engines.site import BLIND, Site
 from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import WAKE_LINE
+from hivewire.protocol.system import WINDOWS
 
 _WEEK = 7 * 86400
 _VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
@@ -26,6 +27,9 @@ def check(site: Site) -> None:
     for origin, layer in settings.managed:
         if "allowManagedHooksOnly" in layer:
             switches["allowManagedHooksOnly"] = Setting(layer["allowManagedHooksOnly"], origin)
+        locked = layer.get("strictPluginOnlyCustomization")
+        if locked is True or (isinstance(locked, list) and "hooks" in locked):
+            switches["strictPluginOnlyCustomization"] = Setting(True, origin)
     for name, switch in switches.items():
         if switch and switch.is_on:
             raise HiveError(f"{name} in {switch.origin} turns hooks off, {BLIND}. Remove it.")
@@ -33,13 +37,21 @@ def check(site: Site) -> None:
 
 def attach(site: Site, wiring: Wiring) -> Attachment:
     settings = Settings(site)
-    hooks = hook_table(EVENTS, wiring.hook, _timeout)
+    own_settings = site.has_flag("--settings")  # only the last one counts, and it must stay theirs
+    # A member of an agent team starts in a pane of its own, with our flag but not our variables.
+    variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in wiring.identity.items())
+    preamble = f"export {variables}; " if own_settings and not WINDOWS else ""
+    hooks = hook_table(EVENTS, lambda event: preamble + wiring.hook(event), _timeout)
+    # The agent view would move the session into a shared process, which lacks them too.
+    env = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
+    if not _user_has_telemetry_settings(settings):
+        env |= _telemetry(wiring)
     if wiring.waiter:  # exiting with 2, such a hook starts a turn and leaves any draft alone
         command = f"{wiring.waiter} || exit 0; echo {shlex.quote(WAKE_LINE)} >&2; exit 2"
         waiter = {"type": "command", "command": command, "asyncRewake": True, "timeout": _WEEK}
         for event in ("SessionStart", "Stop"):
             hooks[event].append({"hooks": [waiter]})
-    if site.has_flag("--settings"):  # only the last one counts, and that must stay theirs
+    if own_settings:
         plugin = wiring.folder / "plugin"
         attachment = Attachment(["--plugin-dir", str(plugin)])
         attachment.files[plugin / ".claude-plugin/plugin.json"] = {"name": "hivewire"}
@@ -49,12 +61,16 @@ def attach(site: Site, wiring: Wiring) -> Attachment:
         attachment = Attachment(["--settings", str(path)])
         theirs = _users_status_line(settings)
         status_line = {**theirs, "type": "command", "command": wiring.hook("--status")}
-        attachment.files[path] = {"hooks": hooks, "statusLine": status_line}
+        attachment.files[path] = {
+            "hooks": hooks,
+            "statusLine": status_line,
+            "disableAgentView": True,
+            "env": env | wiring.identity,
+        }
         if theirs:  # in the environment, not in our file: the line may hold a key
             attachment.env["HIVE_STATUS_COMMAND"] = theirs["command"]
-    if not _user_has_telemetry_settings(settings):
-        attachment.env |= _telemetry(wiring)
-        attachment.uses_loopback = True
+    attachment.env |= env
+    attachment.uses_loopback = "OTEL_LOGS_EXPORTER" in env
     return attachment
 
 

@@ -27,19 +27,16 @@ class Settings:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._layers = [(str(path), _read(path)) for path in _files(site)]  # weakest first
-        if given := site.value("--settings"):
-            inline = given.lstrip().startswith("{")
-            self._layers.append(
-                ("--settings", _parse(given) if inline else _read(site.cwd / given))
-            )
+        self._layers += _given(site, "--settings")
         system = site.system_folder(
             linux="/etc/claude-code",
             macos="/Library/Application Support/ClaudeCode",
             windows="C:/Program Files/ClaudeCode",
         )
         drop_ins = sorted((system / "managed-settings.d").glob("*.json"))
-        managed = [system / "managed-settings.json", *drop_ins]
-        self.managed = [(str(path), _read(path)) for path in managed]
+        remote = config_folder(site) / "remote-settings.json"  # its copy of the organisation's
+        managed = [system / "managed-settings.json", *drop_ins, remote]
+        self.managed = _given(site, "--managed-settings") + [(str(p), _read(p)) for p in managed]
         self._layers += self.managed
 
     def get(self, key: str) -> Setting | None:
@@ -53,6 +50,12 @@ class Settings:
             if isinstance(layer.get("env"), dict):
                 merged |= {name: Setting(value, origin) for name, value in layer["env"].items()}
         return merged
+
+
+def _given(site: Site, flag: str) -> list[tuple[str, dict[str, Any]]]:
+    if not (given := site.value(flag)):
+        return []
+    return [(flag, _parse(given) if given.lstrip().startswith("{") else _read(site.cwd / given))]
 
 
 def _files(site: Site) -> list[Path]:

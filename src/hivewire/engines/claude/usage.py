@@ -1,10 +1,12 @@
 """Claude Code's usage. Telemetry has every request and its cost; transcripts leave out titles
 and compaction, but are there when telemetry is not."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hivewire.engines.payloads import sample, seconds
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.protocol import jsonio
 from hivewire.protocol.findings import Finding, OnSubscription, TurnEnded
 
@@ -65,3 +67,17 @@ def read_transcript_line(line: bytes) -> list[Finding]:
         moves_gauge=not row.get("isSidechain"),
     )
     return [found]
+
+
+def recorded_calls(records: Records) -> Iterator[Asked | Ran]:
+    sessions = (records.files("projects/*/{}.jsonl", each) for each in records.sessions_by_pid())
+    for path in {*map(Path, records.transcripts), *(path for paths in sessions for path in paths)}:
+        for row in records.new_rows(path, b'"tool_use"', b'"tool_result"'):
+            is_message = row.get("type") in ("assistant", "user")
+            for block in jsonio.tables(jsonio.dig(row, "message", "content")) if is_message else ():
+                if block.get("type") == "tool_use":
+                    yield Asked(block["id"], seconds(row["timestamp"]), block["name"])
+                elif block.get("type") == "tool_result" and (
+                    not block.get("is_error") or str(block["content"]).startswith("Exit code")
+                ):
+                    yield Ran(block["tool_use_id"])

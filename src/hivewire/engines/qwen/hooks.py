@@ -1,11 +1,14 @@
 """Qwen Code's own hooks and transcript. Behind the bridge they add what traffic cannot show; with
 no upstream that the bridge can front, they do the whole job."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from hivewire.engines import payloads
 from hivewire.engines.descriptor import Attachment, Situation, Wiring
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, Settings
+from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.site import BLIND, Site
 from hivewire.protocol import jsonio
 from hivewire.protocol.errors import HiveError
@@ -57,7 +60,10 @@ def translate(name: str, payload: dict[str, Any]) -> Event:
         return payloads.common_event(Kind.STOP, payload, stop_reason="interrupted")
     result = dig(payload, "tool_response", "llmContent") or payload.get("error")
     background = payloads.running_subagents(payload)
-    return payloads.common_event(name, payload, tool_response=result, background=background)
+    call_id = payload.get("tool_call_id")  # the model's own, as in the transcript
+    return payloads.common_event(
+        name, payload, tool_response=result, background=background, tool_use_id=call_id
+    )
 
 
 def subagent(event: Event, situation: Situation) -> str | None:
@@ -94,3 +100,15 @@ def read_line(line: bytes) -> list[Finding]:
         cache_read=cached,
     )
     return [sample]
+
+
+def recorded_calls(records: Records) -> Iterator[Asked | Ran]:
+    sessions = {records.session_id, *records.sessions_by_pid()}
+    found = (path for each in sessions for path in records.files("projects/*/chats/{}.jsonl", each))
+    for path in {*map(Path, records.transcripts), *found}:
+        for row in records.new_rows(path, b'"functionCall"', b'"toolCallResult"'):
+            for part in jsonio.tables(dig(row, "message", "parts")):
+                if call := part.get("functionCall"):
+                    yield Asked(call["id"], payloads.seconds(row["timestamp"]), call["name"])
+            if dig(row, "toolCallResult", "status") == "success":
+                yield Ran(row["toolCallResult"]["callId"])

@@ -7,6 +7,9 @@ export const Hivewire = async ({ client }) => {
   const of = (id) => sessions.get(id) ?? sessions.set(id, { sessionID: id }).get(id);
   const halting = new Set(); // aborted before their next request: at once would lose the usage
 
+  let servers = []; // their tools are named SERVER_TOOL, and either part may hold `_`
+  const serverOf = (tool) => servers.find((name) => tool.startsWith(`${name}_`));
+
   const onPart = (part) => {
     if (part.type === "step-finish") tell("CostSample", { ...of(part.sessionID), ...part });
     if (part.type === "tool" && part.state.status === "error" && !refused.delete(part.callID)) {
@@ -17,6 +20,11 @@ export const Hivewire = async ({ client }) => {
 
   tell("init", {});
   return {
+    config: async ({ mcp }) => {
+      servers = Object.keys(mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_"));
+      servers.sort((one, other) => other.length - one.length);
+    },
+
     "chat.message": async ({ sessionID }, { message, parts }) => {
       delete of(sessionID).error;
       halting.delete(sessionID);
@@ -36,7 +44,7 @@ export const Hivewire = async ({ client }) => {
     },
 
     "tool.execute.before": async (call, { args }) => {
-      const { deny, stop } = await ask("tool.execute.before", { ...call, args });
+      const { deny, stop } = await ask("tool.execute.before", { ...call, args, server: serverOf(call.tool) });
       if (deny) refused.add(call.callID);
       if (stop) halting.add(call.sessionID);
       if (deny) throw new Error(deny);

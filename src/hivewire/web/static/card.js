@@ -68,7 +68,7 @@ export function card(first) {
     draw.status([agent.headline, agent.active_since, agent.queued_steers]);
     draw.doing([agent.doing, agent.problem ?? agent.goal ?? ""]);
     draw.gauges({ context, usd, unpriced, usd_cap, subscription });
-    const held = agent.paused || agent.halted || agent.breaker === "tripped";
+    const held = agent.paused || agent.halted || Boolean(agent.suspended) || agent.breaker === "tripped";
     const gone = agent.state === "exited";
     const shown = { resume: held, pause: !held && !gone, halt: !agent.halted && !gone, steer: !gone, seen: agent.unseen };
     const focused = document.activeElement;

@@ -12,7 +12,8 @@ function field({ name, text, is_diff }) {
   return [h("span.label", name), block(name, lines || text)];
 }
 
-function standing({ status, answerable, expires_at }) {
+function standing({ status, answerable, expires_at, whole }) {
+  if (status === "lapsed" && !whole) return "Timed out. Only its summary is left, so it can only be rejected.";
   if (status === "lapsed") return "Timed out. Approving allows one retry.";
   return answerable ? [ticking(expires_at), " left"] : "Answer it in its own terminal.";
 }
@@ -33,8 +34,8 @@ function approval(hold) {
   const drawTiming = redrawn(timing, standing);
   return {
     node,
-    update({ status, answerable, expires_at }) {
-      drawTiming({ status, answerable, expires_at });
+    update({ status, answerable, expires_at, whole }) {
+      drawTiming({ status, answerable, expires_at, whole });
       answers.hidden = !answerable;
     },
   };

@@ -22,7 +22,7 @@ export function rulesView() {
     who ?? "All agents",
     h("span.chip", { "data-outcome": action === "deny" ? "denied" : "held" }, action),
     h("code", rule),
-    source === "config" ? h("span.note", "config.toml") : removal(`Remove ${rule}`, () => change("unrule", { who, rule })),
+    source === "config" ? h("span.note", "config.toml") : removal(`Remove ${rule}`, () => change("unrule", { who, rule, action })),
   ];
   const capRow = ({ agent_id: who, unit, cap, used, period }) => [
     who ?? "All agents",
