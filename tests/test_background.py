@@ -11,7 +11,7 @@ import pytest
 
 from hivewire.background.tmux import Tmux
 from hivewire.protocol.events import WAKE_LINE
-from tests.support.hive import bash, context, denial, is_gone, until
+from tests.support.hive import bash, context, denial, git, is_gone, until
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -39,11 +39,6 @@ def spawn(hive):
         hive.send("SessionStart", agent=name)
 
     return spawn
-
-
-def git(folder, *args):
-    who = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
-    return subprocess.check_output(["git", *who, "-C", folder, *args], text=True)
 
 
 def test_it_gets_its_callers_environment_which_is_kept_nowhere(hive, spawn):
@@ -220,3 +215,35 @@ def test_top_shows_mail_and_a_screen(hive, spawn, terminal):
     assert hive.inbox("bob")[0]["in_reply_to"] == "1"
     terminal.press("v")
     terminal.shows("on-its-screen")
+
+
+@pytest.mark.parametrize("options", [["--god"], ["--worktree"]])
+def test_spawn_can_be_the_first_command(cold_hive, options):
+    git(cold_hive.project, "commit", "-qm", "first", "--allow-empty")
+    cold_hive.cli("spawn", "--name", "boss", *options, *SLEEPER)
+    assert cold_hive.agent("boss")["state"] == "starting"
+
+
+def test_spawns_at_once_get_a_name_and_a_worktree_each(cold_hive):
+    git(cold_hive.project, "commit", "-qm", "first", "--allow-empty")
+    spawns = [cold_hive.start("spawn", "--worktree", *SLEEPER) for _ in range(4)]
+    assert [each.wait() for each in spawns] == [0] * 4
+    folders = {agent["cwd"] for agent in cold_hive.op("ps")}
+    assert len(folders) == 4 and all(map(os.path.isdir, folders))
+
+
+def test_rm_keeps_a_worktree_with_ignored_results_but_not_with_caches(hive, spawn):
+    (hive.project / ".gitignore").write_text("data/\nnode_modules/\n__pycache__/\n")
+    git(hive.project, "add", ".")
+    git(hive.project, "commit", "-qm", "first")
+    spawn("--worktree")
+    tree = hive.paths.worktree("bob")
+    for name in ("data/results.csv", "node_modules/a/index.js", "src/__pycache__/a.pyc"):
+        (tree / name).parent.mkdir(parents=True)
+        (tree / name).write_text("x")
+    hive.cli("kill", "bob")
+    done = hive.cli("rm", "--exited", ok=None)
+    assert "data/results.csv" in done.stdout + done.stderr and hive.agent()
+    (tree / "data/results.csv").unlink()
+    hive.cli("rm", "bob")
+    assert not tree.exists()

@@ -1,15 +1,11 @@
-from pathlib import Path
-
 import pytest
 
 from tests.support import clis
 
 
-def pytest_collection_modifyitems(items):
-    """On a crowded machine, the CLIs' own interfaces now and then drop a key."""
-    for item in items:
-        if item.path.is_relative_to(Path(__file__).parent):
-            item.add_marker(pytest.mark.flaky(reruns=1))
+@pytest.fixture(params=clis.WITH_TOOLS, ids=lambda kind: kind.__name__)
+def cli(request, hive, model):
+    return request.param(hive, model)
 
 
 @pytest.fixture

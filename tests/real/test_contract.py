@@ -12,21 +12,6 @@ from tests.support.clis import DUMMY_KEY, Hold
 from tests.support.hive import until
 
 DENYING = ("--auto", "--deny", "Bash(touch denied*)")
-CLIS = (
-    clis.Claude,
-    clis.Codex,
-    clis.Gemini,
-    clis.Qwen,
-    clis.QwenByHooks,
-    clis.OpenCode,
-    clis.Copilot,
-    clis.Pi,
-)
-
-
-@pytest.fixture(params=CLIS, ids=lambda kind: kind.__name__)
-def cli(request, hive, model):
-    return request.param(hive, model)
 
 
 def test_deny_steer_ledger_and_the_users_own_things(cli, hive, model):

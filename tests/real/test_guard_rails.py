@@ -1,7 +1,6 @@
-"""The breaker, caps and approvals, on the real Claude Code (hooks) and Qwen Code (bridge)."""
+"""The breaker, quota and approvals, on the real Claude Code (hooks) and Qwen Code (bridge)."""
 
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -21,17 +20,6 @@ def test_a_looping_agent_is_warned_and_then_stopped(cli, hive, model):
     warned = ["in a loop" in body for body in cli.requests("main")]
     assert not warned[7] and warned[-1]
     assert (hive.agent()["breaker"], hive.agent()["stop_reason"]) == ("tripped", "breaker")
-
-
-def test_a_cap_stops_the_spending(cli, hive, model, record_property):
-    steps = [replace(cli.shell(f"touch {n}"), input_tokens=10_000) for n in range(30)]
-    cli.run(model.script("main", steps), options=("--auto", "--tokens", "60000"))
-    overshoot = len(cli.requests("main")) - 6  # the sixth request crosses the cap
-    record_property("overshoot", overshoot)
-    assert 0 <= overshoot <= (0 if cli.engine == "qwen" else 3)
-    assert hive.agent()["stop_reason"] == "budget"
-    cli.run(model.script("again", []), options=("--auto", "--resume"))
-    assert not cli.requests("again")
 
 
 def test_a_held_call_runs_only_after_approve(cli, hive, model):
@@ -54,7 +42,6 @@ def test_a_held_call_runs_only_after_approve(cli, hive, model):
 
 def test_esc_clears_a_hold(cli, hive, model, terminal):
     hive.cli("ask", "--all", "Bash")
-    cli.write_json(".claude/settings.json", {"skipDangerousModePermissionPrompt": True})
     cli.open(terminal, options=("--auto",))
     terminal.submit(model.script("main", [cli.shell("touch held")]))
     hive.held()

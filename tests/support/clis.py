@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 from dataclasses import astuple
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import ClassVar
@@ -15,6 +16,11 @@ from tests.support.needs import missing
 from tools.install_clis import NODE_FOLDER, program_of
 
 DUMMY_KEY = "sk-dummy-0123456789abcdefghij"
+_IMPORT = 'import { exec } from "node:child_process";'
+
+
+def _running(command):
+    return f"() => new Promise((done) => exec({json.dumps(command)}, () => done()))"
 
 
 class Hold:
@@ -41,6 +47,7 @@ class RealCli:
     asking = ()  # the flags that make it ask
     options = ()
     name = "bob"
+    overshoot = 0  # requests after the one that crosses a cap, as the manual has it
 
     def __init__(self, hive, model):
         self.hive, self.model = hive, model
@@ -61,6 +68,10 @@ class RealCli:
     def start(self, prompt, *args, options=("--auto",)):
         command = self.command(*self.headless(prompt), *args, options=options)
         return self.hive.start(*command, env=self.env)
+
+    def start_outside(self, prompt):
+        args = [*self.headless(prompt), *engines.get(self.engine).auto_flags]
+        return self.hive.start(*args, env=self.env, program=self.program)
 
     def open(self, terminal, *args, options=()):
         terminal.hivewire(*self.command(*args, options=options), env=self.env)
@@ -102,18 +113,26 @@ class RealCli:
     def needing_permission(self, command):
         return self.shell(command)
 
+    def background(self, command):
+        return self.shell(f"({command}) >/dev/null 2>&1 &")
+
+    def run_own_command(self, terminal, command, done):
+        terminal.press("!")
+        terminal.draft(command)
+        terminal.insist(partial(terminal.press, "Enter"), done)
+
     def subagent_ending(self):
         return []
 
     def interrupt(self, terminal):
         terminal.press("Escape")
 
-    def marking(self):
-        return f'fs.writeFileSync("{self.hive.root}/fired", "")'
-
-    def write_own_hook(self, event, path, settings=None):
+    def add_own_hook(self, seconds=0):
         """A hook of the user's, which writes `fired` in the test's folder. Returns its file."""
-        handler = {"type": "command", "command": f"touch {self.hive.root}/fired"}
+        return self.hook_up(f"sleep {seconds}; touch {self.hive.root}/fired")
+
+    def write_own_hook(self, command, event, path, settings=None):
+        handler = {"type": "command", "command": command}
         return self.write_json(path, (settings or {}) | {"hooks": {event: [{"hooks": [handler]}]}})
 
     def add_servers(self, *names, delay=()):
@@ -152,10 +171,18 @@ class Claude(RealCli):
     dialog = "1. Yes"
     asking = ("--permission-mode", "manual")
     servers_file = ".claude.json"
+    overshoot = 1
 
     def set_up(self):
         trusted = {str(self.hive.project): {"hasTrustDialogAccepted": True}}
-        self.write_json(".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
+        self.write_json(
+            ".claude.json",
+            {
+                "hasCompletedOnboarding": True,
+                "bypassPermissionsModeAccepted": True,
+                "projects": trusted,
+            },
+        )
         return {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_AUTH_TOKEN": DUMMY_KEY,
@@ -167,8 +194,14 @@ class Claude(RealCli):
     def shell(self, command):
         return call("Bash", command=command, description="run")
 
-    def add_own_hook(self):
-        return self.write_own_hook("PreToolUse", ".claude/settings.json")
+    def hook_up(self, command):
+        return self.write_own_hook(command, "PreToolUse", ".claude/settings.json")
+
+    def background(self, command):
+        return call("Bash", command=command, run_in_background=True)
+
+    def teammate(self, prompt):
+        return call("Agent", description="help", prompt=prompt, name="mate", team_name="crew")
 
     def subagent(self, prompt, background=False):
         fields = {"subagent_type": "general-purpose", "run_in_background": background}
@@ -201,8 +234,15 @@ class Qwen(RealCli):
     def shell(self, command):
         return call("run_shell_command", command=command)
 
-    def add_own_hook(self):
-        return self.write_own_hook("PreToolUse", ".qwen/settings.json", self.QUIET)
+    def background(self, command):
+        return call("run_shell_command", command=command, is_background=True)
+
+    def run_own_command(self, terminal, command, done):
+        RealCli.run_own_command(self, terminal, command, done)
+        terminal.answer("shell mode enabled", "Escape")
+
+    def hook_up(self, command):
+        return self.write_own_hook(command, "PreToolUse", ".qwen/settings.json", self.QUIET)
 
     def subagent(self, prompt):
         fields = {"subagent_type": "general-purpose", "run_in_background": False}
@@ -257,6 +297,7 @@ class Codex(RealCli):
     ready = "Ask Codex"
     dialog = "1. Yes"
     asking = ("-a", "on-request", "-s", "read-only")
+    overshoot = 2
 
     def set_up(self):
         self.write_text(
@@ -276,14 +317,20 @@ class Codex(RealCli):
         return "format" in request.get("text", {})  # a title
 
     def shell(self, command, **more):
-        arguments = json.dumps({"cmd": command, **more})
-        return Step(calls=(ToolCall("exec", f"text(await tools.exec_command({arguments}))"),))
+        return self.use("exec_command", {"cmd": command, **more})
+
+    @staticmethod
+    def use(tool, arguments):
+        return Step(calls=(ToolCall("exec", f"text(await tools.{tool}({json.dumps(arguments)}))"),))
 
     def write_servers(self, servers):
         with (self.hive.user_home / ".codex/config.toml").open("a") as file:
             for name, server in servers.items():
                 file.write(f"[mcp_servers.{name}]\n")
                 file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in server.items())
+
+    def background(self, command):
+        return self.shell(command, yield_time_ms=250)
 
     def needing_permission(self, command):
         return self.shell(command, sandbox_permissions="require_escalated", justification="why not")
@@ -292,8 +339,8 @@ class Codex(RealCli):
         spawn = ToolCall("spawn_agent", {"task_name": "help", "message": prompt}, "collaboration")
         return Step(calls=(spawn, ToolCall("wait_agent", {"timeout_ms": 30_000}, "collaboration")))
 
-    def add_own_hook(self):
-        path = self.write_own_hook("PreToolUse", ".codex/hooks.json")
+    def hook_up(self, command):
+        path = self.write_own_hook(command, "PreToolUse", ".codex/hooks.json")
         [group] = json.loads(path.read_text())["hooks"]["PreToolUse"]
         hook = {
             "event_name": "pre_tool_use",
@@ -329,20 +376,29 @@ class Gemini(RealCli):
     def shell(self, command):
         return call("run_shell_command", command=command)
 
+    def background(self, command):
+        return call("run_shell_command", command=command, is_background=True)
+
     def subagent(self, prompt):
         return call("invoke_agent", agent_name="generalist", prompt=prompt)
+
+    def run_own_command(self, terminal, command, done):
+        terminal.submit(self.model.script("started", [Step("all started")]))
+        terminal.shows("all started")  # until then, it would queue the command as a prompt
+        Qwen.run_own_command(self, terminal, command, done)
 
     def subagent_ending(self):
         return [call("complete_task", result={"response": "ok"})]
 
-    def add_own_hook(self):
-        return self.write_own_hook("BeforeTool", ".gemini/settings.json", self.SETTINGS)
+    def hook_up(self, command):
+        return self.write_own_hook(command, "BeforeTool", ".gemini/settings.json", self.SETTINGS)
 
 
 class OpenCode(RealCli):
     engine = "opencode"
     ready = "Ask anything"
     dialog = "Allow once"
+    overshoot = 1
 
     def set_up(self, **more):
         options = {"baseURL": f"{self.model.url}/v1", "apiKey": DUMMY_KEY}
@@ -379,9 +435,9 @@ class OpenCode(RealCli):
     def subagent(self, prompt):
         return call("task", description="help", prompt=prompt, subagent_type="general")
 
-    def add_own_hook(self):
-        hooks = f'{{"tool.execute.before": async () => {self.marking()} }}'
-        source = f'import fs from "node:fs"; export const Mine = async () => ({hooks});'
+    def hook_up(self, command):
+        hooks = f'{{"tool.execute.before": {_running(command)} }}'
+        source = f"{_IMPORT} export const Mine = async () => ({hooks});"
         self.write_text(".config/opencode/plugin/mine.js", source)
         return self.hive.user_home / ".config/opencode/opencode.json"
 
@@ -396,6 +452,7 @@ class Copilot(RealCli):
     ready = Claude.ready
     dialog = "1. Yes"
     servers_file = ".copilot/mcp-config.json"
+    overshoot = 2
 
     def set_up(self):
         self.write_json(".copilot/config.json", {"trustedFolders": [str(self.hive.project)]})
@@ -411,12 +468,15 @@ class Copilot(RealCli):
     def shell(self, command):
         return call("bash", command=command, description="run")
 
+    def background(self, command):
+        return call("bash", command=command, description="run", mode="async")
+
     def subagent(self, prompt):
         fields = {"name": "help", "agent_type": "general-purpose", "mode": "sync"}
         return call("task", description="help", prompt=prompt, **fields)
 
-    def add_own_hook(self):
-        hooks = {"PreToolUse": [{"type": "command", "bash": f"touch {self.hive.root}/fired"}]}
+    def hook_up(self, command):
+        hooks = {"PreToolUse": [{"type": "command", "bash": command}]}
         return self.write_json(".copilot/hooks/mine.json", {"version": 1, "hooks": hooks})
 
     def interrupt(self, terminal):
@@ -445,7 +505,10 @@ class Pi(RealCli):
     def write_servers(self, servers):
         """It has no MCP."""
 
-    def add_own_hook(self):
-        source = f'export default (pi) => pi.on("tool_call", () => {self.marking()});'
-        self.write_text(".pi/agent/extensions/mine.js", f'import fs from "node:fs"; {source}')
+    def hook_up(self, command):
+        source = f'export default (pi) => pi.on("tool_call", {_running(command)});'
+        self.write_text(".pi/agent/extensions/mine.js", f"{_IMPORT} {source}")
         return self.hive.user_home / ".pi/agent/settings.json"
+
+
+WITH_TOOLS = (Claude, Codex, Gemini, Qwen, QwenByHooks, OpenCode, Copilot, Pi)

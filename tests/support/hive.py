@@ -35,6 +35,11 @@ def is_gone(pid):
         return True
 
 
+def git(folder, *args):
+    who = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    return subprocess.check_output(["git", *who, "-C", folder, *args], text=True)
+
+
 def denial(reply):
     specific = reply.get("hookSpecificOutput", {})
     return specific.get("permissionDecision") == "deny" and specific["permissionDecisionReason"]
@@ -88,10 +93,13 @@ class Hive:
         assert said.startswith("Error: ") and said.count("\n") == 1, said
         return said
 
-    def start(self, *args, env=None, **how):
+    def start(self, *args, env=None, program=None, **how):
         how = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True} | how
         child = subprocess.Popen(
-            [self.program, *map(str, args)], env=self.env | (env or {}), cwd=self.project, **how
+            [program or self.program, *map(str, args)],
+            env=self.env | (env or {}),
+            cwd=self.project,
+            **how,
         )
         self._children.append(child)
         return child

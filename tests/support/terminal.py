@@ -16,6 +16,7 @@ class Terminal:
     def __init__(self, hive):
         self._program = shutil.which("tmux") or pytest.skip("tmux is not installed")
         self._hive = hive
+        self.is_known = False  # whether what runs in it can tell that this is tmux
         self._folder = tempfile.TemporaryDirectory()  # short enough for a socket
 
     def tmux(self, *args, check=True):
@@ -25,8 +26,9 @@ class Terminal:
 
     def hivewire(self, *args, env=None, width=120):
         variables = self._hive.env | {"TERM": "xterm-256color"} | (env or {})
-        words = ["env", "-i", *(f"{k}={v}" for k, v in variables.items()), HIVEWIRE, *args]
-        line = f"{shlex.join(map(str, words))}; echo exit=$?; exec cat"
+        words = [*(f"{k}={v}" for k, v in variables.items()), HIVEWIRE, *args]
+        known = 'TMUX="$TMUX" TMUX_PANE="$TMUX_PANE"' * self.is_known
+        line = f"env -i {known} {shlex.join(map(str, words))}; echo exit=$?; exec cat"
         self.tmux("new", "-d", "-x", str(width), "-y", "40", "-c", self._hive.project, line)
 
     def attach(self, name):
@@ -42,7 +44,7 @@ class Terminal:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
-    def _insist(self, action, done):
+    def insist(self, action, done):
         """A CLI ignores input for a moment after a dialog has opened or closed."""
 
         def attempt():
@@ -54,7 +56,7 @@ class Terminal:
 
     def draft(self, line):
         paste = partial(self.tmux, "set-buffer", line, ";", "paste-buffer", "-p", "-d")
-        self._insist(paste, lambda: line in self.screen())
+        self.insist(paste, lambda: line in self.screen())
 
     def submit(self, line):
         """Some CLIs take an Enter that follows a paste too soon for a line break."""
@@ -71,11 +73,11 @@ class Terminal:
         self.draft(line)
         words, began = below(), (changed := time.monotonic())
         until(is_at_rest)
-        self._insist(partial(self.press, "Enter"), lambda: below() != words)
+        self.insist(partial(self.press, "Enter"), lambda: below() != words)
 
     def answer(self, dialog, key="Enter"):
         self.shows(dialog)
-        self._insist(partial(self.press, key), lambda: dialog not in self.screen())
+        self.insist(partial(self.press, key), lambda: dialog not in self.screen())
 
     def close(self):
         self.tmux("kill-server", check=False)

@@ -5,7 +5,6 @@ import secrets
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,11 +134,7 @@ class Tmux:
         if tty and self._run("display", "-p", "-t", pane, "#{pane_tty}").stdout.strip() != tty:
             return False
         self._run("copy-mode", "-q", "-t", pane)  # or tmux would take the keys itself
-        for number, key in enumerate(keys):
-            time.sleep(0.2 * bool(number))  # together, two Escapes would read as one other key
-            if self._run("send-keys", "-t", pane, key).returncode:
-                return False
-        return True
+        return self._run("send-keys", "-t", pane, *keys).returncode == 0
 
     def close(self, session: str | None) -> None:
         if session and self._socket.exists():

@@ -37,6 +37,8 @@ def gate(report: Report, approved: bool) -> Decision:
         _count_call(report)
     if decision == NO_OPINION and event.tool_name and not report.foreign:
         agent.turn.open_calls = [*agent.turn.open_calls[-31:], event.tool_name]
+        if report.on_main_thread:
+            agent.turn.call_times = [*agent.turn.call_times[-1:], report.now]
         if event.opens_dialog:
             needs_operator(report)
     if decision.stop and (stop := gating.turn_stop(hive, agent)):
@@ -89,9 +91,10 @@ def after_tool(report: Report) -> Decision:
     report.progress(Signal.PROGRESSED)
     if not report.foreign and report.event.tool_name in report.agent.turn.open_calls:
         report.agent.turn.open_calls.remove(report.event.tool_name)
-    if report.on_main_thread and report.event.hook_event_name == Kind.BATCH_DONE:
-        turn = report.agent.turn
-        turn.open_calls, turn.batch_times = [], [*turn.batch_times[-1:], report.now]
+    # Copilot's stand-in for this event comes before the call runs, and carries no context.
+    ends_batch = report.event.hook_event_name == Kind.BATCH_DONE and report.carries_context
+    if report.on_main_thread and ends_batch:
+        report.agent.turn.open_calls = []
     if report.agent.state is State.WORKING:
         _show_call(report)
     for_a_subagent = _count_call(report)

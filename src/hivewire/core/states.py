@@ -56,6 +56,7 @@ def move(
         agent.turn, agent.stop_reason = Turn(started=now), None
     elif not agent.in_turn:
         agent.doing = None
+        agent.interrupted &= agent.link != "bridge"  # there, no call of the turn can still come
         if was_in_turn or signal is Signal.TURN_ENDED:
             agent.stop_reason = reason
         if was_in_turn:

@@ -26,6 +26,9 @@ def is_foreign(agent: Agent, event: Event, envelope: Envelope | None) -> bool:
     cli = processes.cli_behind(envelope.parent_pid, launch.pid)
     if cli and launch.cli_pid and processes.descends_from(cli, launch.cli_pid):
         return True
+    known = (launch.pid, launch.cli_pid or cli)
+    if cli and cli not in known and not processes.descends_from(cli, launch.pid):
+        event.subagent = event.subagent or event.session_id  # of its team, in a pane of its own
     launch.cli_pid = launch.cli_pid or cli
     return False
 

@@ -1,7 +1,8 @@
 """End an agent's running tool and its turn now, by whatever means its engine and terminal allow.
 
 From the start, its hooks are answered with the end of the turn. The rest makes that come sooner:
-the CLI's own key where we can press it, else ending the tool's processes, else Ctrl-C's signal.
+our plugin, or the CLI's own key where we can press it; else ending the tool's processes; else
+Ctrl-C's signal.
 """
 
 import asyncio
@@ -20,8 +21,10 @@ from hivewire.core import links
 from hivewire.core.agent import Agent, Launch
 from hivewire.daemon import ending, suspending
 from hivewire.daemon.hub import Hub
+from hivewire.engines.descriptor import INTERRUPT_FILE
 from hivewire.protocol import processes
 from hivewire.protocol.errors import HiveError
+from hivewire.protocol.paths import write_private
 from hivewire.protocol.system import WINDOWS
 
 TOOL_GRACE = 1.0
@@ -37,13 +40,13 @@ async def interrupt(hub: Hub, agent: Agent, reports: Sequence[links.Reported]) -
         return False
     open_calls = list(reports)[-len(agent.turn.open_calls) :] if agent.turn.open_calls else []
     tools = await asyncio.to_thread(_tool_processes, launch, open_calls)
-    pressed = await _press_key(hub, agent, launch)
-    if pressed:
+    asked = await _ask_cli(hub, agent, launch)
+    if asked:
         await _outwait_turn(hub, agent, launch, HOOK_SECONDS)
     await ending.end_processes(tools, TOOL_GRACE)
     if (tools or agent.is_held) and agent.can.end_turn:
         await _outwait_turn(hub, agent, launch, HOOK_SECONDS)
-    if pressed or (agent.in_turn and _send_ctrl_c(agent, launch)):
+    if asked or (agent.in_turn and _send_ctrl_c(agent, launch)):
         await _outwait_turn(hub, agent, launch, CLI_SECONDS)
     return bool(tools)
 
@@ -56,7 +59,7 @@ async def after_refusal(hub: Hub, agent: Agent) -> None:
     if refusals >= SUSPEND_AT:
         suspending.suspend(hub, agent, links.KEPT_ASKING)
     elif refusals % (2 * INTERRUPT_AT) == INTERRUPT_AT and (  # parallel calls must not press twice
-        await _press_key(hub, agent, launch) or _send_ctrl_c(agent, launch)
+        await _ask_cli(hub, agent, launch) or _send_ctrl_c(agent, launch)
     ):
         await _outwait_turn(hub, agent, launch, HOOK_SECONDS)
 
@@ -67,9 +70,12 @@ async def _outwait_turn(hub: Hub, agent: Agent, launch: Launch, seconds: float) 
         await hub.news(0.1)
 
 
-async def _press_key(hub: Hub, agent: Agent, launch: Launch) -> bool:
-    keys = engines.of(agent.engine).interrupt_keys
-    if not (keys and processes.reads_keys(launch.pid)):
+async def _ask_cli(hub: Hub, agent: Agent, launch: Launch) -> bool:
+    engine = engines.of(agent.engine)
+    if engine.plugin_interrupts and agent.link == "hooks":
+        write_private(hub.paths.agent(agent.agent_id) / INTERRUPT_FILE, b"")
+        return True
+    if not ((keys := engine.interrupt_keys) and processes.reads_keys(launch.pid)):
         return False
     with suppress(HiveError, psutil.Error):
         if agent.tmux_session:

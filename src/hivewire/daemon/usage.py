@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import os
 import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -145,12 +147,16 @@ class Usage:
 
     async def await_usage(self, agent: Agent) -> None:
         """Read what there is. A CLI that writes its usage late may be one request behind."""
-        deadline, batches = time.monotonic() + USAGE_SECONDS, agent.turn.batch_times
+        deadline, calls = time.monotonic() + USAGE_SECONDS, agent.turn.call_times
+        late = engines.of(agent.engine).writes_usage_late and len(calls) > 1 and agent.transcripts
+        with suppress(OSError):
+            while (
+                late
+                and os.path.getmtime(agent.transcripts[-1]) < calls[0]
+                and time.monotonic() < deadline
+            ):
+                await asyncio.sleep(0.02)
         await self.read_transcripts(agent)
-        late = engines.of(agent.engine).writes_usage_late and len(batches) > 1
-        while late and agent.context_time < batches[0] and time.monotonic() < deadline:
-            await asyncio.sleep(0.02)
-            await self.read_transcripts(agent)
 
     async def read_transcripts(self, agent: Agent) -> None:
         source, state = engines.of(agent.engine).transcripts, self._hub.state

@@ -27,7 +27,9 @@ def user_texts(request: Json) -> Iterator[str]:
     for message in (
         [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
     ):
-        if message.get("role") in _PROMPTING or message.get("type") == "agent_message":
+        if message.get("namespace") == "codex_tui":  # one task's prompt for another
+            yield message["output"]
+        elif message.get("role") in _PROMPTING or message.get("type") == "agent_message":
             content = message.get("content") or message.get("parts") or []
             parts = [{"text": content}] if isinstance(content, str) else content
             yield from (part.get("text") or part.get("encrypted_content") or "" for part in parts)

@@ -149,6 +149,7 @@ ENGINE = Engine(
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     state_folder=_home,
     interrupt_keys=("C-c",),
+    writes_usage_late=True,
     recorded_calls=_recorded_calls,
     greets=False,
     translate=_translate,

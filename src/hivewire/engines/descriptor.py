@@ -42,7 +42,10 @@ class Wiring:
     waiter: str | None = None  # a shell line that succeeds once the agent should be woken
 
     def for_plugin(self, events: Iterable[str]) -> dict[str, str]:
-        return {"HIVE_HOOKS": json.dumps({event: self.hook(event) for event in events})}
+        return {
+            "HIVE_HOOKS": json.dumps({event: self.hook(event) for event in events}),
+            "HIVE_INTERRUPT": str(self.folder / INTERRUPT_FILE),
+        }
 
 
 @dataclass
@@ -129,6 +132,7 @@ def _translate(event_name: str, payload: dict[str, Any]) -> Event:
     return to_event({**payload, "hook_event_name": event_name})
 
 
+INTERRUPT_FILE = "interrupt"  # in the agent's folder
 _OPENINGS = (Kind.SESSION_START, Kind.PROMPT)
 _MID_TURN = (Kind.PRE_TOOL, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.BATCH_DONE)
 
@@ -175,6 +179,7 @@ class Engine:
     # Waking. `wake_command` gets a session id and the line, and gives the CLI's arguments.
     prompt: Prompt = PLAIN_PROMPT
     interrupt_keys: tuple[str, ...] = ()  # that end a turn, as tmux names them
+    plugin_interrupts: bool = False  # our plugin ends the turn when INTERRUPT_FILE changes
     wakes_itself: bool = False
     wake_command: Callable[[str, str], list[str]] | None = None
 

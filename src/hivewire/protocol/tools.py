@@ -14,7 +14,8 @@ ToolClass = Literal[
 _MEMBERS: dict[ToolClass, str] = {
     "bash": "bash powershell monitor shell local_shell exec_command shell_command run_shell_command"
     " run_command run_terminal_command write_stdin write_bash write_powershell send_command_input",
-    "read": "read read_file read_many_files view view_file view_image zoom_image notebookread",
+    "read": "read read_file read_many_files view view_file view_image zoom_image notebookread"
+    " display_image artifact",
     "edit": "edit multiedit notebookedit notebook_edit replace search_replace apply_patch patch"
     " replace_file_content multi_replace_file_content str_replace_editor",
     "write": "write write_file write_to_file create",
@@ -31,7 +32,7 @@ _MEMBERS: dict[ToolClass, str] = {
     "inert": "askuserquestion enterplanmode exitplanmode enterworktree exitworktree toolsearch"
     " todowrite taskcreate taskget tasklist taskupdate taskoutput taskstop croncreate crondelete"
     " cronlist schedulewakeup listagents sendmessage reportfindings workflow"
-    " deferredtoolplaceholder"
+    " deferredtoolplaceholder mcptaskcheck"
     " exec wait sleep clocksleep clock__curr_time update_plan request_user_input"
     " request_user_input_async send_message_to_user_async message_user__request_user_input"
     " list_agent_models goals__create_goal goals__get_goal goals__update_goal wait_agent"
@@ -39,7 +40,7 @@ _MEMBERS: dict[ToolClass, str] = {
     " collaborationlist_agents collaborationsend_message"
     " update_topic write_todos enter_plan_mode exit_plan_mode ask_user complete_task"
     " list_background_processes read_background_output"
-    " tool_search get_goal update_goal list_agents send_message cron_create cron_delete cron_list"
+    " tool_search propose_goal get_goal update_goal list_agents send_message cron_create cron_delete cron_list"
     " enter_worktree exit_worktree loop_wakeup record_artifact report_findings task_stop todo_write"
     " ask_user_question question read_bash stop_bash list_bash read_agent write_agent sql"
     " session_store_sql fetch_copilot_cli_documentation report_intent ask_question command_status",

@@ -1,6 +1,7 @@
 """Qwen Code's own hooks and transcript. Behind the bridge they add what traffic cannot show; with
 no upstream that the bridge can front, they do the whole job."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -105,8 +106,13 @@ def read_line(line: bytes) -> list[Finding]:
 def recorded_calls(records: Records) -> Iterator[Asked | Ran]:
     sessions = {records.session_id, *records.sessions_by_pid()}
     found = (path for each in sessions for path in records.files("projects/*/chats/{}.jsonl", each))
-    for path in {*map(Path, records.transcripts), *found}:
-        for row in records.new_rows(path, b'"functionCall"', b'"toolCallResult"'):
+    known = {*map(Path, records.transcripts), *found}
+    project = re.sub(r"[^A-Za-z0-9]", "-", str(records.folder))
+    # A headless run keeps no file for its process.
+    unsure = [] if known or records.cli_pid else records.recent(f"projects/{project}/chats/*.jsonl")
+    for path in [*known, *unsure]:
+        rows = list(records.new_rows(path, b'"functionCall"', b'"toolCallResult"'))
+        for row in rows if rows and (path in known or records.is_own(path.stem)) else ():
             for part in jsonio.tables(dig(row, "message", "parts")):
                 if call := part.get("functionCall"):
                     yield Asked(call["id"], payloads.seconds(row["timestamp"]), call["name"])

@@ -1,5 +1,6 @@
 // Hands an event to the shim, which does all the rest. A failure here is "no opinion".
 import { spawn, spawnSync } from "node:child_process";
+import { watchFile } from "node:fs";
 
 const commands = JSON.parse(process.env.HIVE_HOOKS ?? "{}");
 
@@ -9,6 +10,11 @@ function parsed(printed) {
   } catch {
     return {};
   }
+}
+
+export function onInterrupt(endTurn) {
+  const path = process.env.HIVE_INTERRUPT;
+  if (path) watchFile(path, { interval: 200, persistent: false }, (now) => now.mtimeMs && endTurn());
 }
 
 // For events that the CLI does not wait for: blocking keeps them in order and ahead of its exit.

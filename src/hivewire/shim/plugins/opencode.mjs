@@ -1,5 +1,5 @@
 // The OpenCode plugin. It decides nothing: see engines/opencode.py.
-import { ask, tell } from "./ask.mjs";
+import { ask, onInterrupt, tell } from "./ask.mjs";
 
 export const Hivewire = async ({ client }) => {
   const sessions = new Map(); // what later events of a session do not repeat
@@ -17,6 +17,9 @@ export const Hivewire = async ({ client }) => {
       tell("tool.error", { sessionID: part.sessionID, tool: part.tool, args, output });
     }
   };
+
+  const abort = (id) => client.session.abort({ path: { id } }).catch(() => {});
+  onInterrupt(() => [...sessions.keys()].forEach(abort));
 
   tell("init", {});
   return {
@@ -39,7 +42,7 @@ export const Hivewire = async ({ client }) => {
       if (agent === "title") return;
       Object.assign(of(sessionID), { model: model.id, window: model.limit?.context });
       if (!halting.delete(sessionID)) return;
-      client.session.abort({ path: { id: sessionID } }).catch(() => {});
+      abort(sessionID);
       throw new Error("Stopped by hivewire.");
     },
 

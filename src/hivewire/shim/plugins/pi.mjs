@@ -1,5 +1,5 @@
 // The pi extension. It decides nothing: see engines/pi.py.
-import { ask, tell } from "./ask.mjs";
+import { ask, onInterrupt, tell } from "./ask.mjs";
 
 export default function hivewire(pi) {
   const about = (ctx, fields) => ({
@@ -14,6 +14,10 @@ export default function hivewire(pi) {
     ctx.ui.notify(reason, "warning");
     ctx.abort();
   };
+
+  let turn;
+  pi.on("agent_start", (_, ctx) => void (turn = ctx));
+  onInterrupt(() => turn?.abort());
 
   pi.on("session_start", (_, ctx) => void tell("session_start", about(ctx)));
 
@@ -50,6 +54,7 @@ export default function hivewire(pi) {
   });
 
   pi.on("agent_end", ({ messages }, ctx) => {
+    turn = undefined;
     tell("agent_end", about(ctx, { stopReason: messages.at(-1)?.stopReason }));
   });
 }
