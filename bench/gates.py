@@ -1,23 +1,36 @@
 """What rules cost a gate decision, and what hostile input can."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
 
 from bench.measure import compare, comparisons, fresh_hive, medians, row, table
 from tests.support.hive import bash
 
-AGENTS, RULES = 200, 1000
+AGENTS, RULES, FILES = 200, 1000, 50_000
 SHAPES = ("Bash(tool{0} run*)", "Bash(*--flag{0}*)", "Edit(src/module{0}/**)", "Read(*.key{0})")
 CALLS = {
     "a simple command": bash("pytest -q tests/test_api.py"),
     "a compound command": bash("cd api && FOO=1 pytest -q 2>&1 | tail -n 20; git status"),
     "an edit": {"tool_name": "Edit", "tool_input": {"file_path": "/work/shop/src/api/orders.py"}},
 }
-HOSTILE = {"words": "a ", "commands": "a;", "a pipeline": "a|", "unclosed arrays": "a=("}
+HOSTILE = {
+    "words": "a ",
+    "commands": "a;",
+    "a pipeline": "a|",
+    "unclosed arrays": "a=(",
+    "redirections": "a>b ",
+    "paths": "cat a/b;",
+    "quotes": "'a'\"b\"",
+    "braces": "{a,b}",
+}
 
 
 def main():
     with fresh_hive() as bare, fresh_hive() as ruled:
+        for hive in (bare, ruled):  # it would take the repeated calls for a loop
+            hive.configure("breaker.enabled = false")
         for number in range(RULES):
             ruled.op("deny", who=None, rule=SHAPES[number % len(SHAPES)].format(number))
         turns = count()
@@ -32,7 +45,24 @@ def main():
 
         for number in range(100):
             ruled.op("deny", who=None, rule=f"Bash({'*a' * 40}*b{number})")
-        table("A 200 KB command, against those and 100 hostile globs", "Decided in")
+        table("Against those and 100 hostile globs", "Decided in", "Another agent's longest wait")
         for what, unit in HOSTILE.items():
-            [taken] = medians(5, partial(decide, ruled, bash(unit * (200_000 // len(unit)))))
-            row(what, f"{taken:.0f} ms")
+            _crowd(ruled, f"200 KB of {what}", bash(unit * (200_000 // len(unit))))
+        for number in range(FILES):
+            (folder := ruled.project / f"d{number % 500}").mkdir(exist_ok=True)
+            (folder / f"{number}.py").touch()
+        for line in ("grep -r TODO .", "cat */*"):
+            call = bash(line) | {"cwd": str(ruled.project)}
+            _crowd(ruled, f"`{line}` over {FILES:,} files", call)
+
+
+def _crowd(hive, what, call):
+    """While one agent's call is checked, another asks again and again."""
+    waits = []
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(medians, 5, partial(hive.send, "PreToolUse", agent="slow", **call))
+        while not slow.done():
+            began = time.perf_counter()
+            hive.send("PreToolUse", agent="a0", **CALLS["a simple command"])
+            waits.append(1000 * (time.perf_counter() - began))
+    row(what, f"{slow.result()[0]:.0f} ms", f"{max(waits):.0f} ms")

@@ -1,9 +1,11 @@
 """`interrupt`, and caps, end a turn on every real CLI."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
+from hivewire.demo.model_server import ModelServer
 from hivewire.demo.script import Step
 from tests.support import clis
 from tests.support.clis import Hold
@@ -91,3 +93,37 @@ def test_a_capped_codex_that_keeps_asking_in_its_terminal(hive, model, terminal,
     assert len(codex.requests("main")) - 6 <= 10
     hive.cli("budget", "bob", "--off")
     until(lambda: codex.wrote("39"), 60, terminal.screen)
+
+
+def test_a_cap_holds_when_the_model_only_reads(cli, hive, model):
+    """On some CLIs only a shell command can end the turn."""
+    steps = []
+    for number in range(40):
+        (path := hive.project / f"{number}.txt").write_text("x")
+        steps.append(replace(cli.read(str(path)), input_tokens=10_000))
+    cli.run(model.script("main", steps), options=CAPPED, ok=None)
+    assert 0 <= len(cli.requests("main")) - 6 <= cli.overshoot
+    assert hive.agent()["stop_reason"] == "budget"
+
+
+def test_a_cap_holds_after_qwen_has_switched_to_a_model_at_another_url(qwen, hive, model, terminal):
+    with ModelServer() as other:
+        other.takes_a_step = model.takes_a_step
+        entries = [
+            {"id": name, "envKey": "OPENAI_API_KEY", "baseUrl": f"{server.url}/v1"}
+            for name, server in (("gpt-4o", model), ("gpt-4.1", other))
+        ]
+        qwen.add_json(".qwen/settings.json", {"modelProviders": {"openai": entries}})
+        qwen.open(terminal, options=CAPPED)
+        terminal.draft("/model gpt-4.1 ")  # the space closes its list of completions
+        terminal.insist(
+            partial(terminal.press, "Enter"), lambda: "main) · gpt-4.1" in terminal.screen()
+        )
+        terminal.submit(other.script("main", spending(qwen)))
+        assert until(lambda: hive.agent()["stop_reason"], explain=terminal.screen) == "budget"
+        assert 6 <= sum(each.script == "main" for each in other.exchanges) <= 7
+        hive.cli("budget", "bob", "--off")
+        hive.cli("steer", "bob", "use the v2 endpoint")
+        terminal.submit(other.script("again", [Step("finished")]))
+        assert until(lambda: hive.agent()["stop_reason"] == "done")
+        assert any("use the v2 endpoint" in str(each.body) for each in other.exchanges)

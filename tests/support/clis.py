@@ -47,6 +47,7 @@ class RealCli:
     asking = ()  # the flags that make it ask
     options = ()
     name = "bob"
+    reading = ("read_file", "file_path")
     overshoot = 0  # requests after the one that crosses a cap, as the manual has it
 
     def __init__(self, hive, model):
@@ -113,6 +114,10 @@ class RealCli:
     def needing_permission(self, command):
         return self.shell(command)
 
+    def read(self, path):
+        tool, field = self.reading
+        return call(tool, **{field: path})
+
     def background(self, command):
         return self.shell(f"({command}) >/dev/null 2>&1 &")
 
@@ -171,6 +176,7 @@ class Claude(RealCli):
     dialog = "1. Yes"
     asking = ("--permission-mode", "manual")
     servers_file = ".claude.json"
+    reading = ("Read", "file_path")
     overshoot = 1
 
     def set_up(self):
@@ -319,6 +325,9 @@ class Codex(RealCli):
     def shell(self, command, **more):
         return self.use("exec_command", {"cmd": command, **more})
 
+    def read(self, path):
+        return self.shell(f"cat {path}")
+
     @staticmethod
     def use(tool, arguments):
         return Step(calls=(ToolCall("exec", f"text(await tools.{tool}({json.dumps(arguments)}))"),))
@@ -398,6 +407,7 @@ class OpenCode(RealCli):
     engine = "opencode"
     ready = "Ask anything"
     dialog = "Allow once"
+    reading = ("read", "filePath")
     overshoot = 1
 
     def set_up(self, **more):
@@ -452,7 +462,8 @@ class Copilot(RealCli):
     ready = Claude.ready
     dialog = "1. Yes"
     servers_file = ".copilot/mcp-config.json"
-    overshoot = 2
+    reading = ("view", "path")
+    overshoot = 3
 
     def set_up(self):
         self.write_json(".copilot/config.json", {"trustedFolders": [str(self.hive.project)]})
@@ -487,6 +498,7 @@ class Pi(RealCli):
     engine = "pi"
     ready = "gpt-4o"
     dialog = None  # it asks no permission
+    reading = ("read", "path")
 
     def set_up(self):
         provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions"}

@@ -43,20 +43,23 @@ def decide_beside_bridge(report: Report) -> Decision:
     _note_facts(agent, event, report.now)
     hive.touch(agent)
     report.summary = summarise_call(report.call, agent.cwd)
+    goes_round = agent.owed_since  # the user has switched to a model that is not bridged
     if name == Kind.SESSION_START:
         report.move(Signal.READY)
+    elif goes_round and name in (Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP):
+        report.move(Signal.TURN_STARTED)  # its first prompt was left to the bridge
+        return _HANDLERS[name](report)
     elif name == Kind.PROMPT:
         links.saw_work(agent, report.now)
     elif name in (Kind.PERMISSION, Kind.NOTIFICATION) and agent.state is not State.STARTING:
         _HANDLERS[name](report)
     elif name == Kind.PRE_TOOL:
+        if goes_round:
+            return calls.before_tool(report)
         report.progress(Signal.PROGRESSED)
-        # The bridge has passed this call, unless the user has switched to a model round it.
         verdict = gating.gate_call(hive, agent, report.target())
         if isinstance(verdict, Decision):
             return verdict
-        if agent.owed_since:
-            return calls.gate(report, approved=False)
     return NO_OPINION
 
 

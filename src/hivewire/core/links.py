@@ -127,7 +127,8 @@ def review(hive: Hive, agent: Agent, now: float) -> None:
         lift_suspension(hive, agent, now)  # its cap was raised, or the day has ended
     mute = not (launch.spoke or launch.has_terminal) and now - agent.launched > HEADLESS_SECONDS
     overdue = agent.owed_since and now - agent.owed_since > OWED_SECONDS
-    if (mute or overdue) and not agent.link_lost:
+    hooks_stand_in = agent.link == "bridge" and launch.cli_pid
+    if (mute or overdue) and not (agent.link_lost or hooks_stand_in):
         agent.link_lost = True
         hive.touch(agent)
         hive.log(Entry(now, agent.agent_id, "link-lost"))

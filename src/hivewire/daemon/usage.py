@@ -7,7 +7,6 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -147,15 +146,14 @@ class Usage:
 
     async def await_usage(self, agent: Agent) -> None:
         """Read what there is. A CLI that writes its usage late may be one request behind."""
-        deadline, calls = time.monotonic() + USAGE_SECONDS, agent.turn.call_times
-        late = engines.of(agent.engine).writes_usage_late and len(calls) > 1 and agent.transcripts
-        with suppress(OSError):
-            while (
-                late
-                and os.path.getmtime(agent.transcripts[-1]) < calls[0]
-                and time.monotonic() < deadline
-            ):
-                await asyncio.sleep(0.02)
+        deadline, turn = time.monotonic() + USAGE_SECONDS, agent.turn
+        while (
+            engines.of(agent.engine).writes_usage_late
+            and len(turn.call_times) > 1
+            and not _has_caught_up(agent, turn.call_times[0])
+            and time.monotonic() < deadline
+        ):
+            await asyncio.sleep(0.02)
         await self.read_transcripts(agent)
 
     async def read_transcripts(self, agent: Agent) -> None:
@@ -178,13 +176,27 @@ class Usage:
                     for finding in read.findings
                     if isinstance(finding, OnSubscription) or finding.time >= agent.launched
                 ]
-                if agent.link == "bridge":  # which has counted the requests already
-                    fresh = [finding for finding in fresh if isinstance(finding, TurnEnded)]
+                if agent.link == "bridge":
+                    fresh = [finding for finding in fresh if _is_news_beside_bridge(agent, finding)]
                 move = partial(
                     state.move_cursor, agent.agent_id, read.path, read.checksum, read.position
                 )
                 if not await self.record(agent, fresh, also=move):
                     return
+
+
+def _has_caught_up(agent: Agent, with_time: float) -> bool:
+    try:
+        return os.path.getmtime(agent.transcripts[-1]) >= with_time
+    except (OSError, IndexError):  # it has yet to write one, or never will
+        return time.time() - agent.turn.started > USAGE_SECONDS
+
+
+def _is_news_beside_bridge(agent: Agent, finding: Finding) -> bool:
+    """The bridge counts each request, unless a turn has begun that it has seen nothing of."""
+    if isinstance(finding, Sample):
+        return agent.owed_since is not None and finding.time > agent.owed_since
+    return isinstance(finding, TurnEnded)
 
 
 def _describe(sample: Sample, usd: float | None) -> str:

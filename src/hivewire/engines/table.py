@@ -24,7 +24,7 @@ def describe(engine: Engine) -> dict[str, Any]:
         "transcript": engine.transcripts,
         "plugin": engine.hooks_carry_usage,
     }
-    refuses = "refuses calls, prompts" if can.refuse_prompt else "refuses calls"
+    refuses = "refuses, interrupts" if engine.interrupt_keys else "refuses calls"
     untested = "not run against the real CLI" if engine.attach else "yours"
     return {
         "name": engine.name,

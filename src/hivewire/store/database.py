@@ -108,6 +108,7 @@ def _migrate(database: sqlite3.Connection, path: Path) -> None:
         raise HiveError(f"{path} was written by a newer hivewire. Upgrade this one.")
     # NORMAL loses nothing when the process dies; only a power cut can cost the last commits.
     database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    database.execute("PRAGMA secure_delete = ON")  # or delivered steers would stay in the file
     # Usually `checkpoint` has done the work by then, and this only starts the log afresh.
     database.execute("PRAGMA wal_autocheckpoint = 16000")
     for number, step in enumerate(MIGRATIONS[version:], start=version + 1):

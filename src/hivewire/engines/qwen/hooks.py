@@ -27,6 +27,7 @@ _BESIDE_THE_BRIDGE = (
     "PreToolUse",
     "PermissionRequest",
     "Notification",
+    "Stop",
 )
 
 
