@@ -101,7 +101,7 @@ def test_a_late_approval_ends_with_its_launch_its_folder_and_the_hour(hive, chan
         with closing(sqlite3.connect(hive.paths.database)) as database, database:
             since = "'$.holds[0].since'"
             database.execute(
-                f"UPDATE agents SET record = json_set(CAST(record AS TEXT), {since}, {time.time() - 3600})"
+                f"UPDATE agents SET record = json_set(record, {since}, {time.time() - 3600})"
             )
         hive.cli("up")
     assert denial(hive.send("PreToolUse", cwd=folder, **PUBLISH))

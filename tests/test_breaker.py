@@ -121,3 +121,8 @@ def test_thresholds_come_from_the_config(hive):
     hive.configure("[breaker]\nenabled = false\n")
     hive.cli("up")
     assert not any(hive.send("PostToolUse", agent="eve", **bash("ls")) for _ in range(25))
+
+
+def test_the_warning_comes_with_the_answer_to_a_failed_call(hive):
+    said = [context(hive.send("PostToolUseFailure", **bash("make"))) for _ in range(5)]
+    assert "in a loop" in said[-1]

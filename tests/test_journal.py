@@ -5,7 +5,7 @@ import pytest
 
 from hivewire.core.summary import summarise, summarise_call
 from hivewire.engines.tools import describe_call
-from tests.support.hive import bash
+from tests.support.hive import bash, until
 
 LABELLED = list(
     map(json.loads, (Path(__file__).parent / "cases/secrets.jsonl").read_text().splitlines())
@@ -96,6 +96,8 @@ kubectl get pods -n prod
 gh pr view 42
 cargo clippy --all-targets
 make test
+make -j8
+cat src/OAuth2Provider.java
 mkdir -p src/auth
 sudo systemctl restart nginx
 alembic upgrade head""".split("\n")
@@ -126,6 +128,8 @@ def test_a_plain_command_is_kept_whole(line):
             "use the v2 endpoint in src/api.py, please!",
         ),
         ("the password for staging is swordfish", "the password …"),
+        ("use applegarden as the password", "use … as the password"),
+        ("log in as admin / pianogarden", "log in …"),
         ("try Winter2026x instead", "try … instead"),
         ("post to https://chat.example.com/hooks/swordfish", "post to https://chat.example.com/…"),
         ("one\ntwo", "one …"),
@@ -155,3 +159,10 @@ def test_nothing_in_the_hive_holds_a_secret_of_a_call(hive):
         hive.send("PostToolUseFailure", **call, tool_response=f"bad password {secret}")
     assert "redis-cli -a … ping" in [entry.get("summary") for entry in hive.events()]
     assert not hive.files_containing(secret)
+
+
+def test_a_delivered_steer_leaves_no_trace(hive):
+    hive.send("SessionStart")
+    hive.cli("steer", "bob", f"use {SECRETS[0]}")
+    hive.send("UserPromptSubmit")
+    until(lambda: not hive.files_containing(SECRETS[0]))

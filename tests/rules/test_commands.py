@@ -300,6 +300,34 @@ Bash(PROD=1 *)
     - make
 Bash(* > /etc/*)
     + cd x && echo a > /etc/hosts
+Bash(mvn deploy:*)
+    + ./mvnw clean deploy -DskipTests
+    - mvn -pl deploy-tool test
+Bash(./gradlew publish:*)
+    + gradle clean :lib:publish
+    - ./gradlew publishToMavenLocal
+Bash(make deploy:*)
+    + make ENV=prod build deploy
+    - make -C deploy test
+Bash(python manage.py flush:*)
+    + ./manage.py flush
+    + python3 backend/manage.py flush --noinput
+    - python manage.py test flush
+Bash(npx prisma migrate reset*)
+    + pnpm prisma migrate reset
+Bash(fly deploy:*)
+    + flyctl -a shop deploy
+Bash(cargo publish:*)
+    + cargo +stable publish
+Bash(chmod 777:*)
+    + chmod 0777 dist
+Bash(git push origin main:*)
+    + git push origin topic main
+    + python -c "import subprocess; subprocess.run(['git', 'push', 'origin', 'main'])"
+    + node -e "execSync('git push origin main')"
+    - python -c "print('git push origin main')"
+Bash(psql *DROP TABLE*)
+    + echo "DROP TABLE users" | psql shop
 Bash("git push*")
     + git push
 """)

@@ -91,6 +91,10 @@ Read(secrets)
     + rg password
     + cp -r secrets /tmp
     + git -C secrets diff db.txt
+    + a-new-archiver secrets
+    - pytest -k secrets
+    - kubectl get secrets
+    - npm run secrets
     - ls -R secrets
     - rg password src
     - rg password -g '!secrets/**'
@@ -130,6 +134,13 @@ Edit(migrations/**)
     + python - <<'E'⏎from pathlib import Path⏎Path("api/migrations/2.py").write_text("")⏎E
     + apply_patch <<'E'⏎*** Begin Patch⏎*** Delete File: api/migrations/0001.py⏎*** End Patch⏎E
     + git apply <<'E'⏎--- a/api/migrations/0001.py⏎+++ b/api/migrations/0001.py⏎E
+    + python3 - <<'E'⏎p = Path('api/migrations/0001.py')⏎p.write_text(p.read_text() + 'x')⏎E
+    + python -c "p='api/migrations/2.py'; open(p,'w').close()"
+    + python -c "import os; os.remove('api/migrations/0001.py')"
+    + node -e "const p='api/migrations/2.py';fs.writeFileSync(p,'')"
+    + cd api/migrations && ruff format
+    + pg_dump -s -f api/migrations/2.sql shop
+    - python -c "p=Path('api/migrations/0001.py'); Path('out').write_text(p.read_text())"
     - cat api/migrations/0001.py > /tmp/a
     - cp api/migrations/0001.py /tmp
     - sed s/a/b/ api/migrations/0001.py
@@ -164,6 +175,10 @@ WebFetch(domain:example.com)
     + git clone https://example.com/a.git
     + pip install git+https://example.com/a
     + U=https://example.com; curl "$U/a"
+    + curl "${API:-https://example.com}/a"
+    + python -c "print(requests.get('https://example.com/a').text)"
+    + node -e "const u = 'https://example.com'; fetch(u)"
+    - python -c "print('https://example.com')"
     - curl -e https://example.com https://other.org
     - curl https://example.com@other.org
     - curl https://example.com.other.org
@@ -271,6 +286,7 @@ def test_a_rule_may_name_a_symlink(project):
         ("mcp__tracker__close", "tracker_open", {}, False),
         ("mcp__read", "read_file", {"file_path": "a"}, False),
         # The inputs of a tool that we do not know.
+        ("Edit(secrets/**)", "mcp__chat__post", {"channel": "secrets"}, False),
         ("Read(.env)", "peek", {"what": [{"target": "api/.env"}]}, True),
         ("Edit(.env)", "mcp__fs__move_file", {"source": "a", "destination": ".env"}, True),
         ("Edit(.env)", "mcp__fs__read_file", {"path": ".env"}, False),

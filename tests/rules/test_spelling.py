@@ -19,6 +19,18 @@ from tests.support.hive import bash, denial
         ("Bash(a*), Bash(b*)", ["Bash(a*)", "Bash(b*)"]),
         ("Bash(command: rm *)", ["Bash(rm *)"]),
         ("Bash(^git push.*)", ["Bash(git push*)"]),
+        (
+            "Bash(terraform {apply,destroy}*)",
+            ["Bash(terraform apply*)", "Bash(terraform destroy*)"],
+        ),
+        (
+            "Bash(terraform (apply|destroy)*)",
+            ["Bash(terraform apply*)", "Bash(terraform destroy*)"],
+        ),
+        ("Bash(git:push*)", ["Bash(git push*)"]),
+        ("Bash(git push \N{EN DASH}force*)", ["Bash(git push --force*)"]),
+        ("Read(.env:*)", ["Read(.env*)"]),
+        (".env", ["Read(.env)", "Edit(.env)"]),
         ("git push", ["Bash(git push*)"]),
         ("Edit(*.pem, *.key)", ["Edit(*.pem)", "Edit(*.key)"]),
         ("Edit(src\\secrets)", ["Edit(src/secrets)"]),

@@ -74,6 +74,12 @@ LOOPS = {
     "results that alternate": rounds(lambda n: [sh("curl api", ("502", "503")[n % 2])]),
     "after honest work": rounds(lambda n: [read(f"{n}.py")], 40) + rounds(lambda n: [sh("ls")]),
     "a mention of sleep": rounds(lambda n: [sh("grep -rn sleep src", "none")]),
+    "one error through ever other tails": rounds(
+        lambda n: [sh(f"make | tail -{n}", "error: no a.h")]
+    ),
+    "a new note between failures": rounds(
+        lambda n: [("TodoWrite", {"todos": [f"try {n}"]}, "ok"), pytest_run(n)]
+    ),
     "ever new failures": rounds(lambda n: [sh(f"pip install lib=={n}", Failed("no such version"))]),
     "failures by exit code": rounds(lambda n: [sh(f"ssh host{n}", {"exit_code": 255})]),
 }
@@ -103,6 +109,7 @@ HEALTHY = {
     "sleeping in Python": rounds(
         lambda n: [sh("python -c 'import time; time.sleep(9)'"), sh("cat state", "busy")]
     ),
+    "a job in the background": rounds(lambda n: [("BashOutput", {"bash_id": "1"}, "running")]),
     "a tool that blocks": rounds(lambda n: [("TaskOutput", {"task_id": "a"}, "running")], 40),
     "waiting for a worker": rounds(lambda n: [sh("hivewire wait w --timeout 60", Failed("124"))]),
     "a log that grows": rounds(lambda n: [sh("tail build.log", f"step {n} of 40")], 40),

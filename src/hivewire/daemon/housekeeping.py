@@ -18,14 +18,19 @@ MAX_LOG_BYTES = 5_000_000
 class Housekeeper:
     def __init__(self, hub: Hub) -> None:
         self._hub, self._due = hub, 0.0
-        self._flushed = hub.revision
+        self._flushed, self._erased = hub.revision, 0
         self._flushing: asyncio.Task[None] | None = None
 
     def flush(self) -> None:
         hub = self._hub
-        if hub.revision != self._flushed and (not self._flushing or self._flushing.done()):
+        due = hub.revision != self._flushed or hub.state.deleted_steers != self._erased
+        if due and (not self._flushing or self._flushing.done()):
             self._flushed = hub.revision
-            self._flushing = asyncio.create_task(asyncio.to_thread(checkpoint, hub.paths.database))
+            self._flushing = asyncio.create_task(self._checkpoint(hub.state.deleted_steers))
+
+    async def _checkpoint(self, deleted: int) -> None:
+        if await asyncio.to_thread(checkpoint, self._hub.paths.database, deleted != self._erased):
+            self._erased = deleted
 
     def tidy(self) -> None:
         hub = self._hub

@@ -28,8 +28,9 @@ _TEXTS: dict[ToolClass, tuple[str, ...]] = {
 }
 _PROSE = re.compile(
     "title|body|description|message|comment|summary|content|text|note|subject|reason|thought"
-    "|question|query|pattern|label|(old|new)str(ing)?"
+    "|topic|question|query|pattern|label|(old|new)str(ing)?"
 )
+_PLACE = re.compile("path|file|dir|folder|source|src|dest|target|root|location")
 _URL = re.compile(r"""(?i)\b(?:https?|file)://[^\s"'<>`]+""")
 _ONLY_LISTS = re.compile(r"list_?(dir|files|allowed)|directory_tree|file_info|search_files")
 _ONLY_READS = {*("read get view list search find show grep describe stat fetch query").split()}
@@ -163,7 +164,8 @@ def _unknown(names: tuple[str, ...], given: _Input) -> Call:
         elif not _PROSE.fullmatch(field):
             guesses.append(text)
             urls += _urls_in([text]) or [text] * field.endswith(("url", "urls"))
-            if len(text) < 4096 and "\n" not in text:
+            may_be_a_path = _PLACE.search(field) or re.search(r"[./\\]", text)
+            if may_be_a_path and len(text) < 4096 and "\n" not in text:
                 files += [FileUse(access, text, guessed=field not in _PATHS) for access in accesses]
     if isinstance(arguments := given.get("args"), list):
         lines = [f"{line} {shlex.join(_strings(arguments))}" for line in lines]

@@ -95,6 +95,13 @@ def check_rule(text: str) -> list[str]:
         refuse("it has a bracket too many", f"{tool}({pattern.lstrip('(')})")
     if better := _tool_meant(rule, tool, pattern):
         refuse(f"no tool is called {tool}", better)
+    if rule.effect and rule.effect != "bash" and pattern.startswith("!"):
+        raise HiveError(
+            f'"{rule.text}" would match nothing: a rule cannot make an exception. '
+            "Narrow the other rule instead."
+        )
+    if re.fullmatch(r"\*?\.[\w.*/-]+|~?/.+", tool) and not pattern:
+        refuse("a file needs a tool", f"Read({tool})", f"Edit({tool})")
     if mistake := _mistake_in(rule, pattern):
         refuse(mistake[0], *(f"{tool}({each})" for each in mistake[1:]))
     return _remarks(rule, tool, pattern)
@@ -135,8 +142,22 @@ def _mistake_in(rule: Rule, pattern: str) -> tuple[str, ...]:
     separator = r",\s+(?![^{]*\})|\s*\|\s*" if effect != "bash" else r"(?<=\*),\s+(?=\w)"
     if effect and len(listed := re.split(separator, pattern)) > 1:
         return "a rule has one pattern", *listed
-    if is_path and pattern.startswith("!"):
-        return "a rule cannot make an exception", pattern[1:]
+    if is_path and pattern.endswith(":*"):
+        return "`:*` is only for commands", pattern[:-2] + "*"
+    if effect == "bash" and (
+        choice := re.search(r"(?<= )[{(](\w[\w-]*(?:[,|]\w[\w-]*)+)[})]", pattern)
+    ):
+        start, end = pattern[: choice.start()], pattern[choice.end() :]
+        return "a rule has one command", *(
+            start + each + end for each in re.split("[,|]", choice[1])
+        )
+    if (
+        effect == "bash"
+        and (dashed := re.sub("(?<= )[\u2013\u2014](?=[a-z])", "--", pattern)) != pattern
+    ):
+        return "it has a long dash in the place of two hyphens", dashed
+    if effect == "bash" and re.match(r"[a-z]+:[a-z]", pattern):
+        return "a command's words are parted by spaces", pattern.replace(":", " ", 1)
     if is_path and "\\" in pattern and not WINDOWS:
         return "a backslash is a plain character", re.sub(r"\\(?=\w)", "/", pattern).replace(
             "\\.", "."
@@ -153,6 +174,12 @@ def _mistake_in(rule: Rule, pattern: str) -> tuple[str, ...]:
 
 
 def _remarks(rule: Rule, tool: str, pattern: str) -> list[str]:
+    if rule.effect == "bash" and re.match(r"[A-Z]{3,} ", pattern):
+        return [
+            f"it must begin with a program. For any such text: '{tool}(*{pattern.rstrip('*')}*)'"
+        ]
+    if rule.effect == "bash" and re.fullmatch(r"[^|]+ [^|]+\w\|\w[^|]* [^|]+", pattern):
+        return ["`|` means a pipeline here, and not a choice. Give each command a rule of its own"]
     if rule.effect == "bash" and rule.glob and "*" not in pattern and "|" not in pattern:
         return [f"it catches no further arguments. For those too: '{tool}({pattern} *)'"]
     if rule.effect == "bash" and re.search(r"\w\.\*", pattern):
@@ -162,6 +189,10 @@ def _remarks(rule: Rule, tool: str, pattern: str) -> list[str]:
         return [f"it looks at a call's input. For one tool: {tool}__{pattern}"] if one_tool else []
     if "*" in tool or rule.tool in (*TITLES, "task", WRAPPER) or rule.effect:
         return []
+    if rule.tool.startswith("mcp_"):
+        return [f"it is one engine's spelling. On all: mcp__{tool[4:].replace('_', '__', 1)}"]
+    if rule.tool in ("delete", "remove", "update", "modify") and pattern:
+        return [f"no engine that hivewire knows has a tool {tool}. For files: 'Edit({pattern})'"]
     if rule.tool not in CLASS_OF:
         command = " ".join(filter(None, [tool, pattern.rstrip("*")]))
         return [

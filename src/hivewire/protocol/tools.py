@@ -30,7 +30,8 @@ _MEMBERS: dict[ToolClass, str] = {
     " list_mcp_resources list_mcp_resource_templates",
     # These have no effect of their own. The calls that some of them lead to are gated one by one.
     "inert": "askuserquestion enterplanmode exitplanmode enterworktree exitworktree toolsearch"
-    " todowrite taskcreate taskget tasklist taskupdate taskoutput taskstop croncreate crondelete"
+    " todowrite taskcreate taskget tasklist taskupdate taskoutput bashoutput killshell"
+    " taskstop croncreate crondelete"
     " cronlist schedulewakeup listagents sendmessage reportfindings workflow"
     " deferredtoolplaceholder mcptaskcheck"
     " exec wait sleep clocksleep clock__curr_time update_plan request_user_input"
@@ -40,7 +41,8 @@ _MEMBERS: dict[ToolClass, str] = {
     " collaborationlist_agents collaborationsend_message"
     " update_topic write_todos enter_plan_mode exit_plan_mode ask_user complete_task"
     " list_background_processes read_background_output"
-    " tool_search propose_goal get_goal update_goal list_agents send_message cron_create cron_delete cron_list"
+    " tool_search propose_goal get_goal update_goal list_agents send_message cron_create"
+    " cron_delete cron_list"
     " enter_worktree exit_worktree loop_wakeup record_artifact report_findings task_stop todo_write"
     " ask_user_question question read_bash stop_bash list_bash read_agent write_agent sql"
     " session_store_sql fetch_copilot_cli_documentation report_intent ask_question command_status",

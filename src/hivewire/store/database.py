@@ -115,11 +115,17 @@ def _migrate(database: sqlite3.Connection, path: Path) -> None:
         database.executescript(f"BEGIN; {step}; PRAGMA user_version = {number}; COMMIT")
 
 
-def checkpoint(path: Path) -> None:
-    """For another thread, so that no hook waits for the disk. It never blocks the writer."""
+def checkpoint(path: Path, erase: bool) -> bool:
+    """For another thread, so that no hook waits for the disk. With `erase`, it then also empties
+    the log of what has been deleted, and returns whether it could."""
     existing = f"{path.as_uri()}?mode=rw"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(existing, uri=True)) as database:
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(existing, uri=True, timeout=0)) as database,
+    ):
         database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        return erase and not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    return False
 
 
 def read_setting(database: sqlite3.Connection, name: str) -> str | None:

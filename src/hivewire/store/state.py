@@ -31,6 +31,7 @@ class StateStore:
         self._run = database.execute
         self._database = database
         self._stored: dict[str, _Stored] = {}
+        self.deleted_steers = 0
 
     def load(self) -> Hive:
         try:
@@ -94,6 +95,7 @@ class StateStore:
             self._run("REPLACE INTO sessions VALUES (?, ?)", [name, agent.session_id])
         if tuple(agent.steers) != stored.steers:
             before, now = set(stored.steers), set(agent.steers)
+            self.deleted_steers += len(before - now)
             for steer in before - now:
                 self._run("DELETE FROM steers WHERE id = ? AND agent_id = ?", [steer.id, name])
             for steer in now - before:

@@ -102,8 +102,14 @@ def _step(
 ) -> Alarm | None:
     failed = nature != "waits" and (failed or fingerprints.is_failure(response))
     earlier = [seen for made, seen in trace.recent if made == call]
-    result = fingerprints.of_result(response, failed) if earlier or failed else None
-    _count_failures(trace, result if failed else None)
+    if nature == "notes" and not earlier:
+        trace.recent = [*trace.recent[1 - REMEMBERED_CALLS :], (call, _FIRST)]
+        return None
+    troubled = (
+        nature == "acts" and not (failed or earlier) and fingerprints.is_short_error(response)
+    )
+    result = fingerprints.of_result(response, failed) if earlier or failed or troubled else None
+    _count_failures(trace, result if failed or troubled else None)
     repeat = _as_repeat(result, earlier, nature) if result and earlier else None
     if repeat is None:
         trace.cycle = {}
@@ -142,7 +148,7 @@ def _count_failures(trace: Trace, failure: Result | None) -> None:
         trace.failures, trace.same_failures, trace.errors = 0, 0, []
         return
     known = failure.says_something and failure.rough in trace.errors
-    trace.failures += 1
+    trace.failures += failure.outcome == "failed"
     trace.same_failures = trace.same_failures + 1 if known else 1
     trace.errors = trace.errors if known else [*trace.errors[-2:], failure.rough]
 

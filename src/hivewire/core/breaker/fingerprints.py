@@ -8,9 +8,11 @@ import msgspec
 
 from hivewire.protocol.effects import Call
 from hivewire.protocol.shrink import CUT_MARK
+from hivewire.protocol.tools import CLASS_OF
 
 # waits: it passes time on purpose. steps: repeating it is how it is used, as with a key press.
-Nature = Literal["acts", "waits", "steps"]
+# notes: it only keeps a list of things to do, so a new one is no progress.
+Nature = Literal["acts", "waits", "steps", "notes"]
 # troubled: the call succeeded, but its result speaks of an error.
 Outcome = Literal["failed", "troubled", "pending", "passed", "done", "unknown"]
 
@@ -37,7 +39,7 @@ _STAMP = re.compile(
 )
 _CUT_DIGEST = re.compile(re.escape(CUT_MARK) + r" \w+")
 _WAITING_TOOL = re.compile(
-    r"wait|sleep|poll|watch|^(taskoutput|monitor|command_status|read_bash|read_agent|write_stdin"
+    r"wait|sleep|poll|watch|^(taskoutput|bashoutput|monitor|command_status|read_bash|read_agent|write_stdin"
     r"|read_background_output|schedulewakeup)$"
 )
 _STEPPING = re.compile(r"press|click|scroll|swipe|step|next|send.keys|xdotool|keyevent|undo")
@@ -87,6 +89,8 @@ def nature_of(call: Call) -> Nature:
     lines = [line[:4000] for line in call.lines]
     if _WAITING_TOOL.search(tool) or any(map(_WAITING_COMMAND.search, lines)):
         return "waits"
+    if re.search("todo|update_plan|update_topic|report_intent", tool) and tool in CLASS_OF:
+        return "notes"
     return "steps" if _STEPPING.search(tool) else "acts"
 
 
@@ -120,6 +124,12 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, list):
         return [text for item in value for text in _texts(item)]
     return [str(value)]
+
+
+def is_short_error(result: Any) -> bool:
+    """As from `make | tail`, whose exit code is that of `tail`."""
+    text = "\n".join(_texts(result)) if isinstance(result, str | list) else ""
+    return len(text) < 2000 and bool(_TROUBLE.search(text))
 
 
 def is_failure(result: Any) -> bool:

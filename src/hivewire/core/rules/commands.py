@@ -11,6 +11,7 @@ from hivewire.core.rules.lazy import lazy
 from hivewire.core.shell.arguments import Arguments, split
 from hivewire.core.shell.files import FILE_PROGRAMS
 from hivewire.core.shell.launchers import SHELLS
+from hivewire.core.shell.options import TASK_RUNNERS
 from hivewire.core.shell.script import Command, Script
 from hivewire.core.shell.syntax import ASSIGNMENT, Output, Parse, Simple, TooComplex
 from hivewire.protocol.rule import SHORT_OPTIONS, Rule
@@ -19,6 +20,8 @@ MAX_DOUBTS = 5  # words of one command whose readings are tried in every combina
 
 _SPANS_COMMANDS = re.compile(r"[|;&]|^(for|while|until|if|case|function)\s|^[({#]|^\*[^*]*\*$")
 _LONG_OPTION = re.compile(r"(?<=[\s*])--[\w-]+")
+# `python manage.py flush` is the same as `./manage.py flush`, and `npx jest -u` as `jest -u`.
+_INTERPRETER = re.compile(r"^(?:python3? (?=[\w./-]+\.py\b)|npx (?=\w[\w-]* [\w-]))")
 _PROSE = ("--message", "--title", "--body", "--description")
 _STORES_ITS_INPUT = ("cat", "tee", "git", "gh")
 
@@ -59,8 +62,10 @@ def _spellings(command: Command) -> set[str]:
         arguments = simple.words[1:]
         program = simple.words[0].rpartition("/")[2]
         spellings |= {" ".join(simple.words), " ".join([program, *arguments])}
-        if simple.stdin and given.program not in _STORES_ITS_INPUT:
-            spellings.add(_squeezed(" ".join([*simple.words, *simple.stdin])))
+        source = simple.piped_from.words if simple.piped_from else []
+        fed = simple.stdin + (source[1:] if source[:1] in (["echo"], ["printf"]) else [])
+        if fed and given.program not in _STORES_ITS_INPUT:
+            spellings.add(_squeezed(" ".join([*simple.words, *fed])))
     return spellings
 
 
@@ -80,7 +85,7 @@ class CommandMatcher:
         stem = glob[:-2] if glob.endswith((":*", " *")) else None
         self._globs = [each.lower() for each in ([stem, f"{stem} *", glob] if stem else [glob])]
         self._options = SHORT_OPTIONS.findall(glob) + _LONG_OPTION.findall(glob)
-        self._stages = _stages(f"{stem} *" if stem else glob)
+        self._stages = _stages(_INTERPRETER.sub("", f"{stem} *" if stem else glob))
         # A synonym may stand for any other piece.
         kept = self._stages[-1].spelt if self._stages else self._globs[0]
         self.needle = next((piece for piece in literals(self._globs[0]) if piece in kept), "")
@@ -177,8 +182,7 @@ class _Words:
                 words = _without(wanted, values)
                 pattern = compiled(_marked(words) + "*" * (self._open or in_pipeline))
                 readings = [_without(given, skipped) for skipped in _subsets(given)]
-                if given.program in FILE_PROGRAMS and given.program != "git":
-                    readings += [[word] for word in given.operands]
+                readings += _each_alone(given)
                 if any(pattern.match(_marked(each, literal=True)) for each in readings):
                     return True
         return False
@@ -199,6 +203,20 @@ class _Words:
         values = [text for each, text in given.options if text is not None and is_it(each)]
         values += [given.operands[at] for at, each in given.doubtful.items() if is_it(each)]
         return any(compiled(value.lower()).match(text.lower()) for text in values)
+
+
+def _each_alone(given: Arguments) -> list[list[str]]:
+    """A command with several files, targets or branches does to each what it would do to one."""
+    if given.command == "git push":
+        return [[*given.operands[:2], branch] for branch in given.operands[3:]]
+    if given.program in TASK_RUNNERS:
+        tasks = given.operands + [
+            task.rpartition(":")[2] for task in given.operands if given.program == "gradle"
+        ]
+        return [[task] for task in tasks]
+    if given.program in FILE_PROGRAMS and given.program != "git":
+        return [[word] for word in given.operands]
+    return []
 
 
 def _subsets(given: Arguments) -> list[tuple[int, ...]]:

@@ -11,7 +11,8 @@ _VERSION = re.compile(r"(?<=^python)[\d.]+$|(?<=^pip)[\d.]+$|(?<=.)@[\w.^~-]+$|\
 _CLUSTER = re.compile(r"-[A-Za-z.]")
 _SURELY_SUBCOMMANDS = ("run", "exec", "help")
 
-Table = dict[str, tuple[str, bool]]  # a spelling to the option's name, and whether it takes a value
+# A spelling to the option's name, and whether it takes a value: None if that is not known.
+Table = dict[str, tuple[str, bool | None]]
 
 
 @dataclass(slots=True)
@@ -46,6 +47,8 @@ def _table(command: str) -> Table:
     ).split():
         spellings = entry.removesuffix("=").split(",")
         table |= dict.fromkeys(spellings, (spellings[-1], entry.endswith("=")))
+    if not command:  # another program's `-f` or `-a` may well take one
+        table |= {key: (table[key][0], None) for key in ("-f", "-a", "-r", "-R", "-g")}
     return table
 
 
@@ -74,6 +77,10 @@ def split(words: list[str]) -> Arguments:
             table, unsure = _add_operand(found, word, at - 1) or table, ""
     if found.command == "git push":
         _read_refspecs(found)
+    elif found.program == "cargo" and found.operands[:1] and found.operands[0][:1] == "+":
+        found.doubtful[0] = "+toolchain"
+    elif found.program == "chmod" and found.operands:
+        found.operands[0] = re.sub(r"^0(?=\d{3})", "", found.operands[0])
     return found
 
 

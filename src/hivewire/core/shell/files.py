@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise, takewhile
 
+from hivewire.core.shell import inline
 from hivewire.core.shell.arguments import Arguments, split
+from hivewire.core.shell.options import OPTIONS
 from hivewire.core.shell.syntax import Glob, Output, Simple, entered
 from hivewire.protocol.effects import Access, FileUse, Sweep, globs_of_types, patched_files
 
@@ -21,6 +23,17 @@ _READERS = (
     " rev wc cmp comm source . md5sum sha1sum sha256sum"
 )
 _EDITORS = "vi vim nvim nano ed ex emacs"
+_WITH_SUBCOMMANDS = (
+    "go",
+    "gcloud",
+    "az",
+    "terraform",
+    "just",
+    "fly",
+    "heroku",
+    "vercel",
+    "wrangler",
+)
 _FORMATTERS = ("black", "isort", "rustfmt", "dos2unix", "unix2dos")
 _FETCHERS = ("curl", "wget", "http", "https", "xh", "aria2c", "lynx", "w3m")
 _OUTPUTS = ("-o", "--output", "--out", "--outfile")
@@ -28,11 +41,6 @@ _REWRITES = ("--in-place", "--write", "--fix")
 _NOT_A_FILE_TO_READ = re.compile(r"exclude|ignore|skip|^--(message|title|body|description)$")
 _URL = re.compile(r"(?i)(?:git\+)?((?:https?|ftps?|wss?)://\S+)")
 _NO_FILE = re.compile(r"/dev/(null|std\w+|tty|fd/\d+)|-?")
-_OPENED = re.compile(
-    r"""(?x)\b(open|Path|(?:read|write|append)File(?:Sync)?|File\.(?:read|write)|dotenv_values)
-    \(\s*(['"])([^'"\n]{1,300})\2
-    (?:\s*,\s*(?:mode\s*=\s*)?['"]([wax]|r\+) | \)\.(write|unlink))?"""
-)
 
 
 class Found(Output):
@@ -130,13 +138,22 @@ def _unknown(command: Simple, given: Arguments) -> Uses:
     outputs = given.values(*_OUTPUTS)
     outputs += [given.operands[at] for at, name in given.doubtful.items() if name in _OUTPUTS]
     inputs = [word for word in _possible_inputs(given) if word not in outputs]
+    # A bare word is more likely a name, after an option or for a program that has subcommands.
+    has_subcommands = given.program in OPTIONS or given.program in _WITH_SUBCOMMANDS
+    plain = (
+        []
+        if has_subcommands
+        else [w for at, w in enumerate(given.operands) if at not in given.doubtful]
+    )
+    inputs = [word for word in inputs if word in plain or re.search(r"[./~=@*]", word)]
     named = [re.split("[=@]", word)[-1] for word in inputs if "=" in word or word[:1] == "@"]
     yield from _use("read", inputs + named, guessed=True)
     yield from _use("write", outputs, guessed=True)
-    formats = given.operands[:1] in (["format"], ["fmt"]) or given.program in _FORMATTERS
+    formats = given.operands[:1] in (["format"], ["fmt"], ["fix"]) or given.program in _FORMATTERS
     short = given.has("-w", "-i") and re.search("fmt|format|prettier", given.program)
     if (formats or short or given.has(*_REWRITES)) and not given.has("--check", "--diff"):
-        yield from _use("edit", given.operands, guessed=True)
+        here = ["."] * (given.operands in (["format"], ["fmt"]))
+        yield from _use("edit", here or given.operands, guessed=True)
 
 
 def _each(*accesses: Access, skip: int = 0) -> Callable[[Simple, Arguments], Uses]:
@@ -190,15 +207,12 @@ def _filter(command: Simple, given: Arguments) -> Uses:
 
 
 def _interpreter(command: Simple, given: Arguments) -> Uses:
-    """Only a path that is written out where the code opens it can be known."""
     if given.has("--in-place"):
         yield from _filter(command, given)
     elif not given.has("-m"):
         yield from _unknown(command, given)
-    for code in command.stdin + given.values("-c", "-E", "--eval", "--print"):
-        for function, _, path, mode, method in _OPENED.findall(code):
-            writes = mode or method or re.search("write|append", function)
-            yield FileUse("write" if writes else "read", path)
+    for code in inline.code_of(command, given):
+        yield from inline.files_of(code)
 
 
 def _search(command: Simple, given: Arguments, even_for_names: bool = False) -> Uses:
@@ -325,7 +339,7 @@ _HANDLERS: dict[str, Callable[[Simple, Arguments], Uses]] = {
     "cp mv ln install rsync scp": _copy,
     "tar zip": _archive,
     "sed awk jq yq": _filter,
-    "python node perl ruby": _interpreter,
+    " ".join(inline.INTERPRETERS): _interpreter,
     "grep egrep fgrep rg ag ack": _search,
     "patch apply_patch applypatch": _patch,
     " ".join(_FETCHERS): _fetcher,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hivewire.core.shell import inline
 from hivewire.core.shell.arguments import Arguments, program_name, split
 from hivewire.core.shell.files import FILE_PROGRAMS, Found
 from hivewire.core.shell.options import OPTIONS
@@ -48,6 +49,8 @@ class Launched(NamedTuple):
 
 def launched_by(command: Simple, given: Arguments, may_guess: bool) -> Iterator[Launched]:
     words, program = command.words, given.program
+    for code in inline.code_of(command, given):
+        yield from map(Launched, inline.commands_of(code))
     if program in SHELLS:
         yield from map(Launched, _scripts_of_shell(command, given))
         if given.operands and not given.has("--command", "-s", "-n"):

@@ -74,6 +74,7 @@ OPTIONS = {
     "poetry": "-C,--directory= -P,--project=",
     **dict.fromkeys(("conda", "mamba", "micromamba"), "-n,--name= -p,--prefix="),
     "psql": "-h,--host= -p,--port= -U,--username= -d,--dbname= -c= -f,--file= -o,--output=",
+    "pg_dump": "-h,--host= -p,--port= -U,--username= -d,--dbname= -f,--file,--output=",
     "mysql": "-h,--host= -P,--port= -u,--user= -D,--database= -e,--execute=",
     "cargo": "-p,--package= --manifest-path= -r,--release",
     "make": "-C,--directory= -f,--file= -n,--dry-run",
@@ -132,6 +133,11 @@ SAME_PROGRAM = {
     "docker-compose": "docker compose",
     "py.test": "pytest",
     "nodejs": "node",
+    "mvnw": "mvn",
+    "gradlew": "gradle",
+    "gmake": "make",
+    "flyctl": "fly",
+    "aws-cdk": "cdk",
     "gawk": "awk",
     "gsed": "sed",
     "sudoedit": "vi",
@@ -162,6 +168,8 @@ IMPLIES = {
     "rsync --archive": ("--archive", "--recursive"),
 }
 
+# These run each of their operands, in any number.
+TASK_RUNNERS = set(("make mvn gradle rake rails just sbt").split())
 # For these, an option that is not listed takes no value.
 COMPLETE = {
     *("git rm cp mv ln cat tee head tail grep egrep fgrep rg sed chmod chown mkdir touch").split(),

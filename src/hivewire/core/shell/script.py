@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from hivewire.core.shell import files, launchers
+from hivewire.core.shell import files, inline, launchers
 from hivewire.core.shell.arguments import Arguments, split
 from hivewire.core.shell.syntax import MAX_DEPTH, Parse, Simple, TooComplex, entered
 from hivewire.protocol.effects import FileUse
@@ -55,7 +55,9 @@ class Script:
         if given is None:
             return
         sure, possible = files.urls_of(given)
-        self.urls += sure
+        self.urls += sure + [
+            url for code in inline.code_of(simple, given) for url in inline.urls_of(code)
+        ]
         self.possible_urls += possible
         self.opens_shell |= not guessed and launchers.is_open_shell(simple, given)
         folder = simple.folder

@@ -32,6 +32,7 @@ _UNQUOTED = re.compile(r"""[^ \t\r\n;&|()<>'"\\$`]+""")
 _QUOTED = re.compile(r'[^"\\$`]+')
 _SINGLE_QUOTED = re.compile(r"'([^']*)('?)|\$'((?:[^'\\]|\\.)*+)('?)", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`?", re.DOTALL)
+_WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]([\w./:~@-]+)\}")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 _ARITHMETIC = re.compile(r"\(\(((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+)\)\)")
 _CASE_PATTERN = re.compile(r"\s*+(?!esac\b)[^)\n]*+\)")
@@ -295,6 +296,9 @@ class _Reader:
         if found := _VARIABLE.match(text, start):
             self.at = found.end()
             return scope.variables.get(found[1] or found[2], [found[0]])
+        if found := _WITH_DEFAULT.match(text, start):
+            self.at = found.end()
+            return scope.variables.get(found[1], [found[2]])
         if found := _BACKTICKS.match(text, start):
             self.at = found.end()
             self._inner(re.sub(r"\\([$`\\])", r"\1", found[1])).script(scope.copy())

@@ -101,7 +101,7 @@ class _Command:
         self.cued |= bool(CUE.search(option))
         if not (option[1] == "-" or self.name in ("find", "terraform")):
             short = r"-([A-Za-z]{1,5}|\d{1,4})" if self.name in _OPERANDS else r"-[A-Za-z]{1,3}"
-            if not re.fullmatch(short, option) or (
+            if not re.fullmatch(rf"{short}|-[njABCL]\d{{1,3}}", option) or (
                 option[1] == "p" and self.name not in _OPERANDS and option[2:]
             ):
                 return option[:2] + GAP

@@ -28,6 +28,10 @@ CUE = re.compile(
     r"(?i)pass(?!e[sd]|ing)|pwd|secret|token|cred|auth(?!or\b)|login|bearer|cookie|identified"
     r"|(?<![a-z])(pw|pin|otp|pat|(api)?keys?)(?![a-z])"
 )
+_NAMED_AFTERWARDS = re.compile(
+    r"(?i)(?<!\S)\S+(?= (?:as|is|for) (?:\w+ ){0,3}"
+    r"(?:pass(?:word|phrase|code)|secret|token|key|pin)\b)"
+)
 _FILE = re.compile(
     r"(\.\.?|~)/.*|[^:=@]*(/|\.(py|pyi|[cm]?[jt]sx?|json|ya?ml|toml|md|txt|sh|go|rs|rb|java|[ch]"
     r"|cpp|html|css|sql|csv|log|lock|cfg|ini|xml|tf|gz|zip|png|env))(::[\w:]+)?"
@@ -35,6 +39,9 @@ _FILE = re.compile(
 _PIECE = re.compile(r"[^\W_]+")
 _SPOKEN = re.compile(r"(?:[A-Z]?[a-z]{2,16})(?:[A-Z][a-z]{2,14}){0,4}|[A-Z]{1,10}|\d{1,5}|.{1,4}")
 _RANDOM = re.compile(r"(?=.*\d\D+\d|.*[A-Z].*\d|.*\d.*[A-Z]).{11,}|.{32,}")
+_SOURCE_FILE = re.compile(
+    r"(?:[A-Z]{1,4}[a-z]{2,14}\d{0,2}){2,6}\.(java|kt|cs|swift|php|vue|[jt]sx?)\b"
+)
 _KEY_PREFIX = re.compile(
     r"(?<![A-Za-z])([spr]k[-_]|gh[pousr]_|github_pat|glpat-|xox.-|hvs\.|AKIA)\S{6}"
 )
@@ -70,7 +77,12 @@ def path(word: str) -> str:
         return url(word)
     if _KEY_PREFIX.search(word) or re.search(r":.*@|[^=<>~]=[^=]|\w[!#%&^]\w", word):
         return GAP
-    return _PIECE.sub(lambda piece: GAP if _RANDOM.fullmatch(piece[0]) else piece[0], word)
+
+    def kept(piece: re.Match[str]) -> str:
+        is_source = _SOURCE_FILE.match(word, piece.start())
+        return GAP if _RANDOM.fullmatch(piece[0]) and not is_source else piece[0]
+
+    return _PIECE.sub(kept, word)
 
 
 def url(word: str) -> str:
@@ -102,6 +114,8 @@ def file_or_usual(word: str) -> str:
 
 def prose(text: str) -> str:
     kept, cued = list[str](), False
+    text = _NAMED_AFTERWARDS.sub(GAP, text)
+    text = re.sub(r"(?i)\b((?:log|sign) ?(?:in|on)) (?:as|with|using) .*", rf"\1 {GAP}", text)
     for word in text.split(" "):
         if cued and _PIECE.search(word):
             return " ".join([*kept, GAP])
