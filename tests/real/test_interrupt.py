@@ -127,3 +127,28 @@ def test_a_cap_holds_after_qwen_has_switched_to_a_model_at_another_url(qwen, hiv
         terminal.submit(other.script("again", [Step("finished")]))
         assert until(lambda: hive.agent()["stop_reason"] == "done")
         assert any("use the v2 endpoint" in str(each.body) for each in other.exchanges)
+
+
+def test_claudes_background_subagent_does_not_start_it_again(claude, hive, model, terminal):
+    inner = model.script("inner", [claude.shell(ENDLESS), claude.shell("touch inner")])
+    steps = [claude.subagent(inner, True), Step("launched"), claude.shell("touch outer")]
+    claude.spawn(model.script("main", steps), options=("--auto",))
+    tool = running_tool(hive)
+    hive.shows("launched")
+    assert "bob interrupted" in hive.cli("interrupt", "bob").stdout
+    hive.shows("interrupted this turn")
+    assert is_gone(tool) and hive.reaches("idle")["stop_reason"] == "interrupted"
+    assert not claude.wrote("inner") and not claude.wrote("outer")
+    hive.cli("steer", "bob", "go on")
+    until(lambda: claude.wrote("outer"))
+
+
+def test_codex_reads_a_steer_at_once_after_an_interrupt(hive, model):
+    codex = clis.Codex(hive, model)
+    codex.spawn(model.script("main", [codex.shell(ENDLESS)]), options=("--auto",))
+    running_tool(hive)
+    hive.cli("interrupt", "bob")
+    hive.cli("steer", "bob", "use the v2 endpoint")
+    until(lambda: "use the v2 endpoint" in codex.requests("main")[-1])
+    ways = until(lambda: [e["summary"] for e in hive.events() if e["event"] == "wake-up"])
+    assert ways == ["typed"]

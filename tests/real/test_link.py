@@ -1,5 +1,6 @@
 """A gated agent that gets off the wire is suspended, and a healthy one never is."""
 
+import shlex
 import shutil
 from dataclasses import replace
 from datetime import datetime
@@ -10,7 +11,7 @@ import pytest
 from hivewire.demo.script import Step
 from tests.support import clis
 from tests.support.clis import Hold
-from tests.support.hive import until
+from tests.support.hive import HIVEWIRE, until
 
 GATED = ("--auto", "--deny", "Bash(touch denied*)")
 # Long enough for the daemon to have judged all that came before. Qwen Code refuses a bare sleep.
@@ -67,6 +68,25 @@ def test_a_spawned_agent_under_a_cap_is_suspended_too_and_can_be_killed(claude, 
     assert psutil.Process(pid).status() == psutil.STATUS_STOPPED
     hive.cli("kill", "bob")
     assert hive.agent()["state"] == "exited" and not hive.agent()["suspended"]
+
+
+@pytest.mark.parametrize("kind", [clis.Claude, clis.Codex, clis.Pi])
+def test_one_that_was_run_from_a_shell_works_again_after_fg(kind, hive, model, terminal):
+    cli = kind(hive, model)
+    terminal.shell(cli.env)
+    terminal.press(shlex.join(map(str, [HIVEWIRE, *cli.command(options=GATED)])), "Enter")
+    terminal.shows(cli.ready)
+    silence_hooks(hive)
+    terminal.submit(model.script("main", [cli.shell("true"), cli.shell(LOOKED_AT), Step("ended")]))
+    terminal.shows("bob is suspended")
+    hive.cli("restart")
+    assert "fg" in hive.cli("resume", "bob").stdout and "fg" in hive.agent()["suspended"]
+    terminal.press("fg", "Enter")
+    until(lambda: not hive.agent()["suspended"])
+    terminal.shows("ended")
+    terminal.submit(model.script("again", [cli.shell("touch denied"), cli.shell("touch again")]))
+    until(lambda: cli.wrote("again"), explain=terminal.screen)
+    assert not cli.wrote("denied")
 
 
 def test_an_agent_with_no_gate_or_cap_is_not_suspended(claude, hive, model):

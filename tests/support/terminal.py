@@ -25,8 +25,15 @@ class Terminal:
         return done.stdout.decode()
 
     def hivewire(self, *args, env=None, width=120):
+        self._start([HIVEWIRE, *args], env, width)
+
+    def shell(self, env):
+        self._start(["bash", "--norc"], env | {"PS1": "shell: "}, 120)
+        self.shows("shell:")
+
+    def _start(self, command, env, width):
         variables = self._hive.env | {"TERM": "xterm-256color"} | (env or {})
-        words = [*(f"{k}={v}" for k, v in variables.items()), HIVEWIRE, *args]
+        words = [*(f"{k}={v}" for k, v in variables.items()), *command]
         known = 'TMUX="$TMUX" TMUX_PANE="$TMUX_PANE"' * self.is_known
         line = f"env -i {known} {shlex.join(map(str, words))}; echo exit=$?; exec cat"
         self.tmux("new", "-d", "-x", str(width), "-y", "40", "-c", self._hive.project, line)

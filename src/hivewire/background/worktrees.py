@@ -47,7 +47,8 @@ def create(tree: Path, cwd: Path) -> Path:
     if not (root := checkout_root(cwd)):
         raise HiveError(f"--worktree needs a git repository, and {cwd} is in none.")
     if not tree.exists():
-        _git(root, "rev-parse", "--verify", "HEAD^{commit}")
+        if not _git(root, "rev-list", "-1", "--ignore-missing", "HEAD", "--"):
+            raise HiveError(f"--worktree needs a commit to start from. Make a first one in {root}.")
         with _alone(tree):
             _git(root, "worktree", "add", "--quiet", "-b", _branch(tree), str(tree))
     elif repository_root(tree).resolve() != repository_root(root).resolve():

@@ -113,6 +113,7 @@ class Launch(Struct, omit_defaults=True):
     spoke: bool = False
     suspended: str | None = None  # why
     frozen: bool = False  # its processes have been stopped, and not yet continued
+    terminal_modes: list[int] | None = None  # as they were when it was frozen
     excused: bool = False  # the operator has let it go on, though its hooks are silent
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 

@@ -36,7 +36,8 @@ def price_advice(model: str | None) -> str:
 def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] | None:
     who = "--all" if limit.scope == EVERYONE else agent.agent_id
     if limit.is_at(1):
-        raise_it = f"To go on: hivewire budget {who} --{limit.unit} N"
+        option = "more" if limit.period == "allowance" else limit.unit
+        raise_it = f"To go on: hivewire budget {who} --{option} N"
         if limit.unit == "quota":
             return "quota", f"Stopped at {limit}, until that window resets. {raise_it}"
         return "budget", f"Over budget: {limit} spent. {raise_it}"

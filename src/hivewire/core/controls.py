@@ -126,6 +126,8 @@ def steer(hive: Hive, who: str | None, text: str, sender: str | None, now: float
 
 
 def when_it_reads(hive: Hive, agent: Agent) -> str:
+    if links.suspension(agent):
+        return "is suspended, and gets it once it goes on"
     if gating.standing_stop(agent):
         return "is stopped, and gets it once resumed"
     if agent.launch and agent.launch.wakeable and not (agent.in_turn or hive.is_paused(agent)):
@@ -196,24 +198,35 @@ def unrule(hive: Hive, who: str | None, text: str, action: Action | None, now: f
     if not held:
         hint = did_you_mean(text, gates.deny + gates.ask)
         raise HiveError(" ".join(remaining) or f"there is no such rule.{hint} See: hivewire rules")
+    waiting = [
+        h.id
+        for a in _reached(hive, who)
+        for h in a.holds
+        if h.status == "held" and h.rule == rule.text
+    ]
     return [
-        f"{rule.text} removed for {who or 'all agents'}",
+        f"{held[0]} {rule.text} removed for {who or 'all agents'}",
         *(f"but {each}" for each in remaining),
+        *(f"a call that it holds still waits: hivewire approve {each}" for each in waiting),
     ]
 
 
 def _where_else(hive: Hive, rule: Rule, who: str | None) -> list[str]:
-    def has_it(scope: str) -> bool:
-        return _among(rule, hive.gates_of(scope).deny + hive.gates_of(scope).ask)
+    def has_it(scope: str) -> str:
+        return " and ".join(a for a in ACTIONS if _among(rule, hive.gates_of(scope).rules(a)))
 
     lines = []
     if _among(rule, hive.config.rules.deny + hive.config.rules.ask):
         lines.append(f"{rule.text} is a rule in config.toml. Remove it there.")
-    if has_it(EVERYONE):
-        lines.append(f"{rule.text} is a hive-wide rule. Remove it with: hivewire unrule --all RULE")
+    if actions := has_it(EVERYONE):
+        lines.append(
+            f"{rule.text} is hive-wide ({actions}). To remove it: hivewire unrule --all RULE."
+        )
     if names := [name for name in ([who] if who else hive.agents) if has_it(name)]:
         command = f"hivewire unrule {names[0]} RULE"
-        lines.append(f"{rule.text} is a rule of {some(names)}. Remove it with: {command}")
+        lines.append(
+            f"{rule.text} is a rule of {some(names)} ({has_it(names[0])}). To remove it: {command}."
+        )
     return lines
 
 

@@ -100,6 +100,8 @@ def _session_start(report: Report) -> Decision:
 def _prompt(report: Report) -> Decision:
     report.move(Signal.TURN_STARTED)
     hive, agent = report.hive, report.agent
+    if report.event.is_automatic and agent.interrupted:
+        return report.stopping(("interrupted", gating.INTERRUPTED))
     if report.on_main_thread:
         agent.interrupted, agent.turn.refusals, agent.turn.stop_refusals = False, 0, 0
     stop = (

@@ -70,7 +70,8 @@ def suspend(hive: Hive, agent: Agent, why: str, now: float) -> None:
 def suspension(agent: Agent) -> str | None:
     """Why it is suspended, and how to go on."""
     if not (agent.launch and agent.launch.suspended):
-        return None
+        waits = agent.launch and agent.launch.frozen and agent.launch.terminal_modes
+        return "its shell has the terminal. To let it go on, type there: fg" if waits else None
     name, why = agent.agent_id, agent.launch.suspended
     on = "go on all the same" if why == OFF_THE_WIRE else "go on"
     how = (

@@ -48,6 +48,16 @@ def observe(hive: Hive, agent: Agent, seen: State | None, now: float) -> None:
         approvals.show_prompt(hive, agent, now)
 
 
+def review_interruption(hive: Hive, agent: Agent, now: float) -> None:
+    """It lasts until the user's next prompt, so that background subagents stop too. If no hook
+    would tell of that prompt, or a message waits, it lasts only for the turn's last calls."""
+    awaits_prompt = agent.launch and agent.can.refuse_prompt and not agent.awaited_steers
+    settled = not agent.in_turn and now - agent.since > 2 * QUIET
+    if agent.interrupted and settled and not awaits_prompt:
+        agent.interrupted = False
+        hive.touch(agent)
+
+
 def turn_ended(hive: Hive, agent: Agent, ended: TurnEnded, now: float) -> None:
     """Learnt of from a transcript, so perhaps after the hooks or the next prompt."""
     if ended.time < max(agent.turn.started, agent.turn.prompted):

@@ -81,7 +81,9 @@ class Waker:
             waiter.set_result(True)
             return "by its hook"
         # A queue keeps the line, so a second one would only cost another turn.
-        if first and await asyncio.to_thread(_run_own_command, agent, launch):
+        # After Esc it rests until the next prompt, so typing comes first where we can.
+        rests = agent.tmux_session and agent.stop_reason not in (None, "done", "error")
+        if first and not rests and await asyncio.to_thread(_run_own_command, agent, launch):
             return "by its queue"
         return "typed" if await self._type(agent, launch) else None
 

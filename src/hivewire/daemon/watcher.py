@@ -95,9 +95,7 @@ class Watcher:
                 links.saw_work(agent, now)
         if agent.state is not State.IDLE and not (launch and launch.suspended):
             silence.observe(hive, agent, seen, now)
-        if agent.interrupted and not agent.in_turn and now - agent.since > 2 * silence.QUIET:
-            agent.interrupted = False  # the rest of its last batch has been refused by now
-            hive.touch(agent)
+        silence.review_interruption(hive, agent, now)
         links.review(hive, agent, now)
         approvals.expire(hive, agent, now)
         if active and agent.transcripts:

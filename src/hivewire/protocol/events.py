@@ -101,6 +101,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     background: list[Label] | None = None  # subagents that outlast the turn
     transcript_path: FilePath | None = None
     turn_id: Label | None = None
+    is_automatic: bool = False  # a prompt of the CLI's own, such as news of a background task
     opens_dialog: bool = False  # the call is a question for the user
     moves_gauge: bool | None = None
     mcp_server: Label | None = None  # where the CLI says whose tool it is

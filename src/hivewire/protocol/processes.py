@@ -76,13 +76,26 @@ def terminal_of(pid: int) -> str | None:
     return None
 
 
-def reads_keys(pid: int) -> bool:
-    """Whether its terminal passes each key on, as for a full-screen program."""
+def terminal_modes(pid: int, restore: list[int] | None = None) -> list[int] | None:
+    """The four sets of flags of its terminal, as they were before any were restored."""
     if sys.platform == "win32" or not (terminal := terminal_of(pid)):
-        return False
+        return None
     import termios
 
     flags = os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK
     with suppress(OSError, termios.error), open(os.open(terminal, flags), "rb") as tty:
-        return not termios.tcgetattr(tty)[3] & termios.ICANON
-    return True  # in doubt, it gets no signal
+        modes = termios.tcgetattr(tty)
+        if restore:
+            termios.tcsetattr(tty, termios.TCSANOW, [*restore, *modes[4:]])
+        return modes[:4]
+    return None
+
+
+def reads_keys(pid: int) -> bool:
+    """Whether its terminal passes each key on, as for a full-screen program."""
+    if sys.platform == "win32" or not terminal_of(pid):
+        return False
+    import termios
+
+    modes = terminal_modes(pid)
+    return not (modes and modes[3] & termios.ICANON)  # in doubt, it gets no signal

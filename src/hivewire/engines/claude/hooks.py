@@ -5,7 +5,7 @@ from typing import Any
 
 from hivewire.engines import payloads
 from hivewire.protocol import jsonio
-from hivewire.protocol.events import Decision, Event, Kind, State
+from hivewire.protocol.events import WAKE_LINE, Decision, Event, Kind, State
 from hivewire.protocol.jsonio import table
 
 HOOK_TIMEOUT = 600  # seconds, after which the tool would run
@@ -38,12 +38,14 @@ _SESSION_STATES = {
 
 def translate(event_name: str, payload: dict[str, Any]) -> Event:
     model, window = payload.get("model"), table(payload.get("context_window"))
+    prompt = str(payload.get("prompt"))
     return payloads.common_event(
         Kind.STATUS if event_name == "--status" else event_name,
         payload,
         model=model.get("id") if isinstance(model, dict) else model,
         rate_limits=payload.get("rate_limits") or None,
         tool_response=_as_the_model_sees(payload.get("tool_response", payload.get("error"))),
+        is_automatic=prompt.startswith("<task-notification>") and WAKE_LINE not in prompt,
         background=payloads.running_subagents(payload),
         context_window={
             # The status line says 0 until the first reply, which is "not known yet".
