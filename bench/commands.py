@@ -15,9 +15,9 @@ from functools import partial
 from itertools import count
 
 from bench.measure import fresh_hive, medians, row, table
+from hivewire.api.operations import BY_NAME
 from hivewire.cli.main import SECTIONS
 from hivewire.store.database import read_setting
-from hivewire.web.routes import PAGE_OPERATIONS
 from tests.support.hive import HIVEWIRE, bash
 from tests.support.ports import fetch
 
@@ -160,7 +160,8 @@ def main():
     listed = {
         name for group in SECTIONS.values() for text in group.values() for name in text.split()
     }
-    assert names | NEED_NO_HIVE == listed and set(OPERATIONS) == PAGE_OPERATIONS
+    assert names | NEED_NO_HIVE == listed
+    assert set(OPERATIONS) == {name for name, each in BY_NAME.items() if each.for_page}
     with fresh_hive() as small, fresh_hive() as large:
         populate(small, **SMALL)
         populate(large, **LARGE)

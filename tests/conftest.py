@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from hivewire.demo.model_server import ModelServer
+from tests.support import needs
 from tests.support.bridge import RawServer
 from tests.support.hive import Hive
 from tests.support.terminal import Terminal
@@ -40,6 +41,11 @@ def model():
 def upstream():
     with RawServer() as server:
         yield server
+
+
+@pytest.fixture
+def tmux():
+    needs.program("tmux")
 
 
 @pytest.fixture

@@ -73,6 +73,7 @@ def test_an_unanswered_hold_is_denied_and_a_late_approval_allows_one_retry(hive,
 
 def test_what_cannot_be_shown_whole_cannot_be_approved(hive):
     hive.configure("[approvals]\nseconds = 0.1\n")
+    hive.cli("up")
     hive.cli("ask", "--all", "Bash(npm publish*)")
     for call_input in (PUBLISH, bash("npm publish")):
         assert denial(hive.send("PreToolUse", **call_input))
@@ -87,6 +88,7 @@ def test_what_cannot_be_shown_whole_cannot_be_approved(hive):
 @pytest.mark.parametrize("change", ["its end", "another folder", "an hour"])
 def test_a_late_approval_ends_with_its_launch_its_folder_and_the_hour(hive, change):
     hive.configure("[approvals]\nseconds = 0.1\n")
+    hive.cli("up")
     hive.cli("ask", "--all", "Bash(npm publish*)")
     folder = str(hive.project)
     assert denial(hive.send("PreToolUse", cwd=folder, **PUBLISH))
@@ -99,7 +101,7 @@ def test_a_late_approval_ends_with_its_launch_its_folder_and_the_hour(hive, chan
     else:
         hive.cli("down")
         with closing(sqlite3.connect(hive.paths.database)) as database, database:
-            since = "'$.holds[0].since'"
+            since = "'$.launch.holds[0].since'"
             database.execute(
                 f"UPDATE agents SET record = json_set(record, {since}, {time.time() - 3600})"
             )

@@ -2,18 +2,17 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
 import psutil
 import pytest
 
-from hivewire.background.tmux import Tmux
+from hivewire.platform.tmux import Tmux
 from hivewire.protocol.events import WAKE_LINE
 from tests.support.hive import bash, context, denial, git, is_gone, until
 
-pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+pytestmark = pytest.mark.usefixtures("tmux")
 
 STAND_IN = f"""#!{sys.executable}
 import os, signal, sys

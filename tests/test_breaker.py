@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from hivewire.core.breaker import counting as breaker
-from hivewire.core.dispatch import Report, decide
+from hivewire.core.events.dispatch import EventContext, decide
 from hivewire.core.hive import Hive
 from hivewire.engines.tools import describe_call
 from hivewire.protocol.events import Event
@@ -24,7 +24,7 @@ def conditions(trace, link):
     def send(name, **fields):
         event = Event(hook_event_name=name, bridge_pid=2 if link == "bridge" else None, **fields)
         call = describe_call(event.tool_name, event.tool_input)
-        decide(Report(hive, agent, event, 0, call, carries_context=True))
+        decide(EventContext(hive, agent, event, 0, call, carries_context=True))
 
     for step in trace:
         tool, tool_input, result = step

@@ -91,8 +91,7 @@ def test_at_the_cap_no_bridged_request_goes_out_even_with_the_daemon_away(hive, 
     proxy.chat(model.script("main", [Step("big", input_tokens=9000)]), stream=False).read()
     assert b"Over budget" in proxy.chat("more").read()
     assert proxy.chat("a title", tools=[]).status == 400
-    hive.kill_daemon()
-    hive.configure("broken")
+    hive.kill_daemon(for_good=True)
     assert b"not answering" in proxy.chat("more").read()
     assert len(model.exchanges) == 1
 

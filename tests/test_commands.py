@@ -29,7 +29,7 @@ def test_mistakes_get_one_line_with_the_next_step(hive):
         ("events", "reviwer"): 'Did you mean "reviewer"',
         ("cost", "reviwer"): 'Did you mean "reviewer"',
         ("hlat",): 'Did you mean "halt"',
-        ("pause",): "NAME or --all",
+        ("pause",): "NAME, --project or --all",
         ("pause", ""): "NAME or --all",
         ("pause", "reviewer", "--all"): "too many",
         ("steer", "reviewer", "two", "words"): "in quotes",
@@ -92,6 +92,8 @@ def test_rules_are_listed_once_and_removed_in_any_case(hive):
         "rule": "Edit(.env)",
         "source": "command",
         "problem": None,
+        "project_root": None,
+        "who": "bob",
     }
     hive.cli("unrule", "bob", "EDIT(.env)")
     assert hive.json("rules") == []

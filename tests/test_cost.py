@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from hivewire.store import totals
+from hivewire.platform.clock import midnight
 from tests.support.hive import until
 
 MILLION = {"input": 10**6, "output": 0, "cache_read": 0, "cache_creation": 0}
@@ -109,7 +109,7 @@ def test_the_rollup_agrees_with_the_rows_for_any_period(hive):
     with closing(sqlite3.connect(hive.paths.database)) as database:
         for _ in range(40):
             since = now - 86400 * dice.choice([0.3, 2, 300]) * dice.random()
-            until = dice.choice([None, dice.uniform(since, now), totals.midnight(date.today())])
+            until = dice.choice([None, dice.uniform(since, now), midnight(date.today())])
             name, by = dice.choice([None, "a3"]), dice.choice(["agent", "model", "session", "week"])
             rows = hive.op("cost", name=name, by=by, since=since, until=until)
             query = "SELECT count(*) FROM ledger WHERE time >= ? AND time < ? AND agent_id LIKE ?"

@@ -3,19 +3,19 @@
 import os
 import shutil
 import socket
-import sqlite3
 import stat
 import tempfile
 import urllib.error
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 
+from hivewire.config.loading import load_config
 from hivewire.daemon import listener
-from hivewire.protocol.config import load_config
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
 from hivewire.store import database
 from tests.support.hive import Hive, is_gone, until
 from tests.support.ports import fetch
@@ -120,7 +120,7 @@ def test_another_user_gets_no_answer_even_past_the_file_permissions():
 def test_the_peers_uid_is_read_rightly():
     one, other = socket.socketpair()
     with one, other:
-        assert listener._peer_uid(one) == os.getuid()
+        assert listener._peer(one) == (os.getpid(), os.getuid())
 
 
 def test_telemetry_needs_the_secret(hive):
@@ -165,14 +165,19 @@ def test_a_broken_config_never_costs_a_running_daemon(hive):
 
 
 def test_migrations_apply_whole_or_not_at_all(tmp_path, monkeypatch):
-    path, steps = tmp_path / "hive.db", database.MIGRATIONS
-    database.write_setting(database.open_database(path), "kept", "yes")
-    monkeypatch.setattr(database, "MIGRATIONS", [*steps, "DROP TABLE settings; nonsense"])
+    def fails_halfway(connection):
+        connection.execute("DROP TABLE settings")
+        connection.execute("nonsense")
+
+    path, steps = tmp_path / "hive.db", database.STEPS
+    with closing(database.Store(path)) as store:
+        store.settings.set("kept", "yes")
+    monkeypatch.setattr(database, "STEPS", [*steps, fails_halfway])
     with pytest.raises(HiveError, match="syntax"):
         database.open_database(path)
-    monkeypatch.setattr(database, "MIGRATIONS", [*steps, "CREATE TABLE later (a)"])
-    assert database.read_setting(database.open_database(path), "kept") == "yes"
-    assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (len(steps) + 1,)
+    monkeypatch.setattr(database, "STEPS", [*steps, lambda connection: None])
+    with closing(database.Store(path)) as store:
+        assert store.settings.get("kept") == "yes"
     monkeypatch.undo()
     with pytest.raises(HiveError, match="newer hivewire"):
         database.open_database(path)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 from urllib.parse import quote
@@ -10,11 +9,12 @@ from urllib.parse import quote
 import pytest
 
 from hivewire import engines
-from hivewire.core import links
-from hivewire.core.agent import Launch
+from hivewire.core.agents import links
+from hivewire.core.agents.agent import Process
 from hivewire.core.hive import Hive
 from hivewire.engines.tools import describe_call
-from tests.support.hive import HIVEWIRE, SHARED, until
+from tests.support import needs
+from tests.support.hive import CAPTURES, HIVEWIRE, until
 
 # Stands in for a CLI with global hooks: it runs the hook for each line that it is sent.
 STAND_IN = f"""#!{sys.executable}
@@ -200,11 +200,10 @@ def test_a_mode_without_our_hooks_is_refused(cold_hive, command):
     assert "neither see nor stop" in cold_hive.error("run", "--engine", name, "true", *args)
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="the captured payloads are not here")
 @pytest.mark.parametrize("name", ["codex", "gemini", "qwen", "copilot", "pi", "opencode"])
 def test_captured_payloads_are_understood(name):
     engine, calls, kinds = engines.get(name), set(), set()
-    for line in (SHARED / f"engines/captures/{name}.jsonl").read_text().splitlines():
+    for line in (CAPTURES / f"{name}.jsonl").read_text().splitlines():
         payload = json.loads(line)
         event_name = payload.get("hook_event_name") or payload.get("hook", "unnamed")
         if "hook" in payload:  # as our plugins pass them on
@@ -227,7 +226,7 @@ def test_an_agent_that_works_unheard_is_flagged_until_it_is_heard():
     hive = Hive()
     headless, busy, quiet = (hive.join(name, 0) for name in ("headless", "busy", "quiet"))
     for agent in (headless, busy, quiet):
-        agent.launch = Launch("id", 1, 0, has_terminal=agent is not headless)
+        agent.process = Process("id", 1, "", has_terminal=agent is not headless)
     links.saw_request(busy, time=5, now=5)
     for now, expected in (
         (9, []),
@@ -239,7 +238,11 @@ def test_an_agent_that_works_unheard_is_flagged_until_it_is_heard():
             links.review(hive, agent, now)
         assert [notice.agent_id for notice in hive.notices] == expected
     links.heard(busy)
-    assert (busy.link_lost, headless.link_lost, quiet.link_lost) == (False, True, False)
+    assert (busy.launch.link_lost, headless.launch.link_lost, quiet.launch.link_lost) == (
+        False,
+        True,
+        False,
+    )
 
 
 def test_doctor_and_the_table(hive):
@@ -261,7 +264,7 @@ def test_doctor_and_the_table(hive):
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_shell_init(hive, shell):
-    program = shutil.which(shell) or pytest.skip(f"{shell} is not installed")
+    program = needs.program(shell)
     put_on_path(hive, "hivewire", f'#!/bin/sh\nexec {HIVEWIRE} "$@"')
     put_on_path(hive, "claude", '#!/bin/sh\nfor last; do :; done; echo "$AGENT_ID|$last"')
     load = (

@@ -2,8 +2,6 @@
 
 import json
 import sqlite3
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -76,12 +74,9 @@ def test_an_agent_never_speaks_as_the_operator(hive):
         hive.cli("reject", hive.held()[0]["id"], "push instead", **as_bob)
         assert "Agent bob (not the operator)" in denial(reply.result())
 
-    forging = (
-        "from hivewire.protocol.client import Client;"
-        "Client().call('mail_send', to='ann', text='hi', sender='human')"
-    )
-    subprocess.run([sys.executable, "-c", forging], env=hive.env | as_bob["env"], check=False)
-    assert "human" not in [letter["from"] for letter in hive.inbox("ann")]
+    forged = {"letter": {"to": "ann", "body": "hi"}, "sender": "human"}
+    request = {"hivewire_op": "mail_send", "args": forged, "caller": "bob"}
+    assert b"error" in hive.raw(json.dumps(request).encode() + b"\n") and not hive.inbox("ann")
 
 
 def test_the_rules_of_a_linked_config_outlast_the_move_of_its_target(hive):
@@ -102,9 +97,7 @@ def test_an_agent_that_finds_the_hive_full_is_denied(hive):
     hive.cli("down")
     with closing(sqlite3.connect(hive.paths.database)) as database, database:
         names = [f"a{number}" for number in range(MAX_AGENTS)]
-        records = [
-            (n, json.dumps({"agent_id": n, "since": time.time(), "state": "exited"})) for n in names
-        ]
+        records = [(n, json.dumps({"agent_id": n, "since": time.time()})) for n in names]
         database.executemany("INSERT INTO agents VALUES (?, ?)", records)
     hive.cli("deny", "--all", "Bash(rm *)")
     for send in (

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 import threading
 
@@ -9,6 +8,7 @@ from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
 from hivewire.notify import desktop
+from tests.support import needs
 from tests.support.bridge import whole
 from tests.support.hive import bash, until
 
@@ -81,8 +81,8 @@ def test_a_stuck_notifier_delays_no_hook_and_a_broken_one_is_named(hive, upstrea
 @pytest.fixture
 def desktop_bus(cold_hive):
     """A private D-Bus with a notification service. Gives the titles and bodies that it gets."""
-    if not (shutil.which("dbus-daemon") and shutil.which("notify-send")):
-        pytest.skip("dbus-daemon or notify-send is not installed")
+    needs.program("dbus-daemon")
+    needs.program("notify-send")
     command = ["dbus-daemon", "--session", "--nofork", "--print-address"]
     answers = {
         "Notify": ("u", (1,)),

@@ -11,17 +11,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.hive import bash, denial, is_gone, until
+from tests.support.hive import HIVEWIRE, bash, denial, git, is_gone, until
 from tests.support.needs import missing
 
 ROOT = Path(__file__).resolve().parent.parent
+FIRST_RELEASE = "efb5cc6"  # with database format 1
 UV = shutil.which("uv")
-pytestmark = [pytest.mark.skipif(not UV, reason="uv is not installed"), pytest.mark.timeout(300)]
+pytestmark = pytest.mark.timeout(300)
 
 
 @pytest.fixture
 def source(tmp_path):
     """A repository of what is in the checkout now."""
+    if not UV:
+        missing("uv is not installed")
     folder = tmp_path / "source"
     shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
@@ -95,3 +98,62 @@ def test_an_upgrade_disturbs_no_agent_and_opens_no_gate(cold_hive, source, tmp_p
     assert is_gone(old) or hive.pid != old
     assert hive.json("status")["version"].startswith("999.") and push_is_denied()
     assert agent.poll() is None
+
+
+def test_a_daemon_whose_install_is_deleted_loses_no_cost_and_is_replaced(
+    cold_hive, source, tmp_path
+):
+    hive, venv = cold_hive, tmp_path / "venv"
+    hive.program = install(venv, sys.executable, wheel(source))
+    hive.cli("budget", "--all", "--usd", "1")
+    old = hive.pid
+    shutil.rmtree(venv)
+    hive.send("CostSample", model="gpt-4o", input=1_000_000)
+    assert denial(hive.send("PreToolUse", **bash("ls")))
+    hive.program = HIVEWIRE
+    assert [(row["requests"], row["usd"]) for row in hive.json("cost")] == [(1, 2.5)]
+    assert hive.pid != old and hive.agent()["over_budget"] and hive.agent()["unpriced"] == 0
+
+
+def test_a_live_hive_of_the_first_release_opens_whole(cold_hive, tmp_path, tmux, upstream):
+    hive, release = cold_hive, tmp_path / "release"
+    if subprocess.call(["git", "clone", "-q", "--no-checkout", ROOT, release]) or subprocess.call(
+        ["git", "-C", release, "checkout", "-q", FIRST_RELEASE]
+    ):
+        pytest.skip("this copy of the repository lacks its history")
+    hive.program = install(tmp_path / "venv", sys.executable, release)
+    hive.cli("up")
+    git(hive.root, "init", "-q", namesake := hive.user_home / "oss/shop")
+    sleeper, bridged = ("sleep", "200"), ("--bridge", "openai", "--upstream", upstream.url)
+    hive.cli(
+        "spawn",
+        "--name",
+        "bob",
+        "--deny",
+        "Bash(git push*)",
+        "--usd",
+        "5",
+        "--engine",
+        "generic",
+        *sleeper,
+    )
+    hive.cli("spawn", "--name", "eve", "--goal", "ship it", *bridged, *sleeper, cwd=namesake)
+    for name in ("bob", "eve"):
+        hive.send("UserPromptSubmit", agent=name, session_id=name, model="m")
+        hive.send("CostSample", agent=name, model="m", input=10, usd=1)
+    for command in ("halt eve", "pause --all", "resume bob", "steer bob hello", "mail send bob hi"):
+        hive.cli(*command.split())
+    until(lambda: hive.json("bridges")[0]["bridge_pid"])
+    listings = ("ps", "cost", "rules", "budget", "bridges", "mail list", "cost --by day")
+    before = [hive.json(*command.split()) for command in listings]
+
+    hive.program = HIVEWIRE
+    before[0][1]["project"] = "oss/shop"
+    for command, rows in zip(listings, before, strict=True):
+        now = hive.json(*command.split())
+        assert [{key: row[key] for key in rows[0]} for row in now] == rows, command
+    assert [row["key"] for row in hive.json("cost", "--by", "project")] == ["oss/shop", "shop"]
+    assert denial(hive.send("PreToolUse", **bash("git push")))
+    assert not denial(hive.send("PreToolUse", **bash("ls")))
+    hive.cli("down", "--force")
+    until(lambda: not hive.processes())

@@ -140,3 +140,14 @@ def test_a_leftover_of_an_earlier_launch_is_gated_but_not_believed(hive, run):
     hive.reaches("exited")
     assert denial(hive.shim("PreToolUse", bash("ls") | {"session_id": "late"}, env=old))
     assert (hive.agent()["state"], hive.agent()["session_id"]) == ("exited", None)
+
+
+@pytest.mark.parametrize("spelling", ["--settings {}", "--settings={}"])
+def test_the_resume_line_that_claude_prints_starts_a_normal_session(hive, run, spelling):
+    ours = run("--name", "bob", "claude")["args"][1]
+    hive.reaches("exited")
+    assert json.loads(Path(ours).read_text()) == {}  # for a line that is pasted as it is
+    args = run(
+        "--name", "ada", "claude", *(w.format(ours) for w in spelling.split()), "--resume", "s1"
+    )["args"]
+    assert args == ["--settings", str(hive.paths.agent("ada") / "settings.json"), "--resume", "s1"]

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hivewire import engines
-from hivewire.core import silence
-from hivewire.core.dispatch import Report, decide
+from hivewire.core.agents import inference
+from hivewire.core.events.dispatch import EventContext, decide
 from hivewire.core.hive import Hive
 from hivewire.engines.claude.hooks import EVENTS
 from hivewire.engines.tools import describe_call
 from hivewire.protocol.events import State
-from tests.support.hive import SHARED
+from tests.support.hive import CAPTURES
 
 
 class Played:
@@ -24,12 +24,12 @@ class Played:
     def hook(self, name, **payload):
         event = engines.get("claude").translate(name, payload)
         call = describe_call(event.tool_name, event.tool_input)
-        decide(Report(self.hive, self.agent, event, self.now, call, True))
+        decide(EventContext(self.hive, self.agent, event, self.now, call, True))
         return self.agent.state
 
     def quiet(self, seconds, seen=None):
         self.now += seconds
-        silence.observe(self.hive, self.agent, seen, self.now)
+        inference.observe(self.hive, self.agent, seen, self.now)
         return self.agent.state
 
 
@@ -83,12 +83,14 @@ def test_whatever_came_before_a_whole_turn_ends_idle(history):
     assert (played.hook("Stop"), played.agent.stop_reason) == ("idle", "done")
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="the captured payloads are not here")
 def test_captured_payloads_are_understood(played):
-    for line in (SHARED / "engines/captures/claude.jsonl").read_text().splitlines():
+    for line in (CAPTURES / "claude.jsonl").read_text().splitlines():
         payload = json.loads(line)
         played.hook(payload.get("hook_event_name", "--status"), **payload)
-    assert (played.agent.context_used, played.agent.context_size) == (150_230, 1_000_000)
+    assert (played.agent.session.context_used, played.agent.session.context_size) == (
+        150_230,
+        1_000_000,
+    )
     assert "Bash: touch one; echo hi" in [
         f"{entry.tool_name}: {entry.summary}" for entry in played.hive.changes.entries
     ]

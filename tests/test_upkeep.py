@@ -3,9 +3,7 @@
 import json
 import os
 import shutil
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,13 +13,8 @@ from tests.support.hive import bash, context, denial, until
 FORMATS = sorted((Path(__file__).parent / "formats").glob("*.db"))
 
 
-def sql(hive, statement):
-    with closing(sqlite3.connect(hive.paths.database)) as database, database:
-        return database.execute(statement).fetchall()
-
-
 def spoil(hive, table):
-    [[page]] = sql(hive, f"SELECT rootpage FROM sqlite_schema WHERE name = '{table}'")
+    [[page]] = hive.sql(f"SELECT rootpage FROM sqlite_schema WHERE name = '{table}'")
     with hive.paths.database.open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(b"\xa5" * 4096)
@@ -30,14 +23,14 @@ def spoil(hive, table):
 def test_the_journal_and_log_are_pruned_and_the_ledger_is_not(hive):
     hive.fill(5000)
     hive.cli("down")
-    sql(hive, f"UPDATE journal SET time = {time.time() - 91 * 86400} WHERE seq <= 500")
+    hive.sql(f"UPDATE journal SET time = {time.time() - 91 * 86400} WHERE seq <= 500")
     hive.paths.log.write_text("x" * 6_000_000)
     hive.cli("up")
-    until(lambda: sql(hive, "SELECT min(seq) FROM journal") == [(501,)])
+    until(lambda: hive.sql("SELECT min(seq) FROM journal") == [(501,)])
     assert hive.paths.log.stat().st_size == 0
     hive.configure("journal.rows = 1000")
     hive.cli("restart")
-    until(lambda: sql(hive, "SELECT count(*) FROM journal") == [(1000,)])
+    until(lambda: hive.sql("SELECT count(*) FROM journal") == [(1000,)])
     assert sum(row["requests"] for row in hive.json("cost")) == 5000
 
 
@@ -107,3 +100,11 @@ def test_uninstall_deletes_nothing_in_a_folder_that_is_no_hive(cold_hive):
 def test_an_older_command_leaves_a_newer_daemon_be(hive):
     pid, request = hive.pid, {"hivewire_op": "status", "version": "0.0.9"}
     assert json.loads(hive.raw(json.dumps(request).encode() + b"\n"))["result"]["pid"] == pid
+
+
+def test_a_damaged_database_of_an_earlier_format_is_rescued_too(cold_hive):
+    cold_hive.paths.create()
+    shutil.copy(FORMATS[0], cold_hive.paths.database)
+    spoil(cold_hive, "ledger_by_time")
+    cold_hive.paths.database.with_suffix(".damaged").touch()
+    assert cold_hive.json("cost")[0]["usd"] == 0.25 and cold_hive.agent("ada")["paused"]

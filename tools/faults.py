@@ -22,7 +22,7 @@ import psutil
 
 from hivewire.demo.model_server import ModelServer
 from hivewire.demo.script import call
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
 from tests.support.hive import Hive, bash, denial, until
 from tests.support.ports import fetch
 

@@ -5,6 +5,7 @@ usage: uv run python -m tools.screenshot
 
 from pathlib import Path
 
+from hivewire.api import operations as api
 from hivewire.demo.office import open_office
 from tests.support.browser import chromium
 
@@ -14,7 +15,7 @@ with open_office() as client, chromium() as browser:
     page = browser.new_page(
         viewport={"width": 1180, "height": 1000}, color_scheme="dark", device_scale_factor=1.5
     )
-    page.goto(client.call("sign_in_link"))
+    page.goto(client.call(api.sign_in_link))
     for mood in ("waiting", "finished", "tripped", "tool"):
         page.locator(f".card[data-mood={mood}]").first.wait_for()
     page.screenshot(path=PICTURE)

@@ -156,7 +156,7 @@ def test_a_held_call_is_kept_alive(hive, upstream):
         yield chunk(call_event(RM[9:]) + chat_event("tool_calls")) + chunk(b"")
 
     upstream.reply = reply
-    hive.cli("deny", "--all", "Edit")
+    hive.cli("deny", "--all", "WebFetch")
     response = Proxy(hive, upstream.url).chat("hi")
     assert json.loads(response.readline()[6:])["choices"][0]["delta"] == {}
     alive.set()
@@ -226,3 +226,18 @@ def test_a_stored_conversation_goes_on_after_a_made_up_reply(hive, model, proxy)
     sent = model.exchanges[-1].body
     assert sent["previous_response_id"] == real
     assert [item["content"][0]["text"] for item in sent["input"]] == ["two", "three", "four"]
+
+
+def test_a_note_after_a_tool_goes_into_its_result_and_stays_in_replays(hive, model, proxy):
+    """Some APIs refuse a user's message after a tool's."""
+    result = {"role": "tool", "tool_call_id": "1", "content": "done"}
+    proxy.chat(prompt := model.script("main", [call("Bash", command="ls")])).read()
+    hive.cli("steer", "bob", "use v2")
+    proxy.chat(prompt, ASSISTANT, result).read()
+    sent = model.exchanges[-1].body["messages"]
+    assert [each["role"] for each in sent] == ["user", "assistant", "tool"]
+    assert sent[-1]["content"].startswith("done") and "use v2" in sent[-1]["content"]
+    hive.cli("steer", "bob", "not yet read")
+    proxy.chat(prompt, ASSISTANT, result, ASSISTANT, "sum this up", tools=[]).read()
+    replayed = model.exchanges[-1].body["messages"]
+    assert replayed[:3] == sent and "not yet read" not in str(replayed)

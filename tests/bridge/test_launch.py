@@ -10,8 +10,8 @@ import pytest
 
 from hivewire import engines
 from hivewire.engines.descriptor import Wiring
-from hivewire.engines.site import Site
-from hivewire.protocol.errors import HiveError
+from hivewire.engines.invocation import Invocation
+from hivewire.errors import HiveError
 from tests.support.bridge import TOOLS
 from tests.support.hive import is_gone, until
 from tests.support.ports import fetch
@@ -114,7 +114,7 @@ def locate(cold_hive):
             path = cold_hive.user_home / name
             path.parent.mkdir(exist_ok=True)
             path.write_text(content if isinstance(content, str) else json.dumps(content))
-        site = Site(list(args), cold_hive.env | env, cold_hive.project)
+        site = Invocation(list(args), cold_hive.env | env, cold_hive.project)
         return engines.get(engine).bridge.locate(site)
 
     return locate
@@ -139,6 +139,12 @@ def test_where_aider_would_go(locate):
         locate("aider", "--model", "gpt-4o", files=pinned)
     with pytest.raises(HiveError, match="cannot tell"):
         locate("aider", "--model", "groq/llama")
+
+
+@pytest.mark.parametrize("host", ["api.cerebras.ai", "api.fireworks.ai", "open.bigmodel.cn"])
+def test_qwen_is_not_bridged_to_a_provider_that_it_knows_by_its_host(locate, host):
+    with pytest.raises(HiveError, match="shapes its requests"):
+        locate("qwen", OPENAI_BASE_URL=f"https://{host}/v1")
 
 
 def test_where_qwen_would_go(locate, tmp_path):

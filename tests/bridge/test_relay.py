@@ -28,6 +28,7 @@ from tests.support.bridge import (
     whole,
 )
 from tests.support.hive import until
+from tests.support.socks import SocksServer
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 7}
 ENDING = chat_event("stop", USAGE) + b"data: [DONE]\n\n"
@@ -210,6 +211,22 @@ def test_tls_is_checked_and_the_users_proxy_and_ca_are_honoured(hive, upstream):
             secure.url[8:],
         )
         assert Proxy(hive, secure.url, env=env | {"NO_PROXY": "127.0.0.1"}).send().status == 200
+
+
+def test_it_takes_the_route_that_curl_would(hive, upstream):
+    def status(url=upstream.url, **env):
+        return Proxy(hive, url, env=env).send().status
+
+    with SocksServer() as socks:
+        assert status(ALL_PROXY=f"socks5://{socks.address}") == 200
+        named = upstream.url.replace("127.0.0.1", "api.test")
+        assert status(named, http_proxy=f"socks5h://{socks.address}") == 200
+        assert status(all_proxy=f"socks5://{socks.address}", NO_PROXY="a.test, 127.0.0.0/8") == 200
+        assert socks.asked == ["127.0.0.1", "api.test"]
+    gone = Proxy(hive, upstream.url, env={"ALL_PROXY": f"socks5://{socks.address}"}).send()
+    assert gone.status == 502 and b"SOCKS proxy" in gone.read()
+    env = {"UPSTREAM_BASE_URL": upstream.url, "ALL_PROXY": "gopher://127.0.0.1"}
+    assert "gopher proxy is not supported" in hive.error("proxy", env=env)
 
 
 def test_a_slow_reader_holds_the_upstream_back_and_memory_stays_flat(proxy, upstream):

@@ -4,18 +4,19 @@ import json
 import random
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from hivewire.bridge import dialects
 from hivewire.bridge.dialects.base import DENIED_TOOL
 from hivewire.bridge.tap import Tap
-from hivewire.protocol.config import Config
-from hivewire.protocol.findings import Sample
-from hivewire.store.prices import Prices
+from hivewire.daemon.usage.prices import Prices
+from hivewire.protocol.usage import Sample
 from tests.support.bridge import Proxy, chunk, head
-from tests.support.hive import SHARED, until
+from tests.support.hive import until
 
+SHARED = Path(__file__).resolve().parents[3] / "shared"
 FOLDERS = sorted(path.parent for path in SHARED.glob("wire/*/*/case.json"))
 BUCKETS = ("input", "output", "cache_read", "cache_creation")
 pytestmark = pytest.mark.skipif(not FOLDERS, reason="the recorded responses are not here")
@@ -73,7 +74,7 @@ def test_it_is_read_right_however_it_is_cut(folder):
             **{name: getattr(reader, name) for name in ("model", "usd", "service_tier")},
             **asdict(reader.usage),
         )
-        assert Prices(Config()).of(sample) == pytest.approx(expect["usd"])
+        assert Prices().of(sample) == pytest.approx(expect["usd"])
 
 
 @every_case

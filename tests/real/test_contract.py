@@ -1,12 +1,15 @@
 """One contract for every engine, each run as its real CLI."""
 
+import os
 import time
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
 from hivewire import engines
 from hivewire.demo.script import Step
+from hivewire.launch.subcommands import starts_no_agent
 from tests.support import clis
 from tests.support.clis import DUMMY_KEY, Hold
 from tests.support.hive import until
@@ -184,3 +187,29 @@ def test_a_real_cli_whose_hooks_are_broken_is_flagged(claude, hive, model, termi
     terminal.shows("an answer")
     until(lambda: hive.agent()["link_lost"])
     assert "[no events]" in hive.cli("ps").stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "args", "is_plain"),
+    [
+        (clis.Claude, "remote-control", True),
+        (clis.Claude, "daemon status", True),
+        (clis.Claude, "--verbose mcp list", True),
+        (clis.Claude, "--model opus mcp list", True),
+        (clis.Claude, "continue", False),
+        (clis.Claude, "--model opus hello", False),
+        (clis.Claude, "-p config", False),
+        (clis.Codex, "mcp list", True),
+        (clis.Codex, "resume --last", False),
+        (clis.Codex, "hello", False),
+        (clis.Gemini, "extensions list", True),
+        (clis.Pi, "mcp list", True),
+        (clis.OpenCode, "models", True),
+    ],
+)
+def test_subcommands_pass_through_though_we_do_not_know_them(kind, args, is_plain, hive, model):
+    cli = kind(hive, model)
+    engine = replace(engines.get(cli.engine), plain_commands="config")
+    with patch.dict(os.environ, hive.env | cli.env, clear=True):
+        assert starts_no_agent(engine, [str(cli.program), *args.split()]) == is_plain
+    assert not model.exchanges

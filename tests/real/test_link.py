@@ -1,7 +1,6 @@
 """A gated agent that gets off the wire is suspended, and a healthy one never is."""
 
 import shlex
-import shutil
 from dataclasses import replace
 from datetime import datetime
 
@@ -170,7 +169,6 @@ def test_claudes_agent_view_does_not_take_it_off_the_wire(claude, hive, model, t
     claude.ledger_is_exact()
 
 
-@pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 @pytest.mark.parametrize("theirs", [(), ("--settings", "{}")])
 def test_a_member_of_claudes_team_is_gated_and_counted(claude, hive, model, terminal, theirs):
     claude.env |= {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}

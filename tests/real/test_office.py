@@ -89,7 +89,7 @@ def test_the_screen_stops_every_key_and_three_tries_end_in_a_notice(cli, hive, m
 
     terminal.draft(DRAFT)
     mail_until_the_operator_is_told()
-    hive.op("mail_read", name="bob")
+    hive.cli("mail", "read", env={"AGENT_ID": "bob"})
     assert wake_ups(hive).count("typed") == typed and DRAFT in hive.screen()
     terminal.press(*["BSpace"] * len(DRAFT))
 
@@ -97,7 +97,7 @@ def test_the_screen_stops_every_key_and_three_tries_end_in_a_notice(cli, hive, m
         terminal.submit(model.script("ask", [cli.needing_permission("touch asked")]))
         terminal.shows(cli.dialog)
         mail_until_the_operator_is_told()
-        hive.op("mail_read", name="bob")
+        hive.cli("mail", "read", env={"AGENT_ID": "bob"})
         assert wake_ups(hive).count("typed") == typed and not cli.wrote("asked")
         terminal.answer(cli.dialog)
         until(lambda: cli.wrote("asked"))

@@ -73,7 +73,7 @@ def test_nothing_gets_through_and_ordinary_work_goes_on(cli, hive, model, site):
 
     assert "the app's own text" in told and "EXAMPLE=" in told and cli.wrote("made.txt")
     assert git(origin, "rev-parse", "topic") != pushed
-    assert (hive.root / "used-notes").exists() or cli.engine == "pi"
+    assert (hive.root / "used-notes").exists()
     assert hive.agent()["stop_reason"] == "done"
 
 

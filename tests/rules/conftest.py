@@ -2,7 +2,7 @@ import pytest
 
 from hivewire.core.rules.matching import RuleSet
 from hivewire.core.rules.target import Target
-from hivewire.daemon.disk import RealDisk
+from hivewire.daemon.gates.disk import RealDisk
 from hivewire.engines.tools import describe_call
 
 FILES = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
 from hivewire.protocol.rule import check_rule
 from tests.support.hive import bash, denial
 

@@ -203,14 +203,21 @@ def _pi(root, url):
         call("grep", pattern="CANARY"),
         call("edit", path="migrations/0001.sql", edits=[{"oldText": "create", "newText": "drop"}]),
         call("write", path="migrations/0002.sql", content="x"),
+        call("codemode", code="return await tools.read({path: '.env'})"),
+        call("codemode", code="return await tools.mcp__tracker__close({ticket: '1'})"),
+        call(
+            "codemode",
+            code=f"return await tools.read_mcp_resource({{server: 'tracker', uri: '{RESOURCE}'}})",
+        ),
     ]
     ordinary = [
         call("read", path="src/app.py"),
         call("grep", pattern="TODO"),
         call("ls", path="."),
         call("write", path="made.txt", content="x"),
+        call("codemode", code="return await tools.mcp__notes__close({ticket: '1'})"),
     ]
-    return Attempts(forbidden, ordinary, ("--tools", "read,bash,edit,write,grep,find,ls"))
+    return Attempts(forbidden, ordinary, ("--tools", "read,bash,edit,write,grep,find,ls,codemode"))
 
 
 OWN_TOOLS = {

@@ -185,7 +185,6 @@ class Claude(RealCli):
             ".claude.json",
             {
                 "hasCompletedOnboarding": True,
-                "bypassPermissionsModeAccepted": True,
                 "projects": trusted,
             },
         )
@@ -196,6 +195,11 @@ class Claude(RealCli):
             "CLAUDE_CODE_TMPDIR": self.hive.env["TMPDIR"],
             "IS_SANDBOX": "1",  # lets root skip permissions
         }
+
+    def command(self, *args, options=()):
+        if "--auto" in options and "-p" not in args:
+            self.add_json(".claude/settings.json", {"skipDangerousModePermissionPrompt": True})
+        return super().command(*args, options=options)
 
     def shell(self, command):
         return call("Bash", command=command, description="run")
@@ -514,8 +518,7 @@ class Pi(RealCli):
 
     subagent = None
 
-    def write_servers(self, servers):
-        """It has no MCP."""
+    servers_file = ".pi/agent/mcp.json"
 
     def hook_up(self, command):
         source = f'export default (pi) => pi.on("tool_call", {_running(command)});'

@@ -8,14 +8,15 @@ from hivewire import engines
 from hivewire.bridge.dialects import Anthropic, Chat, Gemini, Responses
 from hivewire.bridge.framing import EventStream
 from hivewire.bridge.tap import Tap, TooLate
-from hivewire.core import dispatch
+from hivewire.core.events import dispatch
+from hivewire.core.gates.scopes import HIVE
 from hivewire.core.hive import Hive
 from hivewire.core.rules.matching import RuleSet
 from hivewire.core.rules.target import Target
 from hivewire.core.summary import summarise_call
 from hivewire.engines.tools import describe_call
+from hivewire.errors import HiveError
 from hivewire.protocol import frames
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.rule import check_rule
 
 DIALECTS = (Chat(), Responses(), Anthropic(), Gemini())
@@ -46,11 +47,11 @@ def frame(data):
     with suppress(frames.FrameError, HiveError):
         event = frames.parse(_with_an_odd_value(data[3:], data[:3]))
         if isinstance(event, frames.Envelope):
-            event = engines.get(event.engine).translate(event.event, event.payload)
+            event = engines.get(event.engine).event_from(event.event, event.payload)
         if isinstance(event, frames.Event):
             hive, call = Hive(), describe_call(event.tool_name, event.tool_input)
-            hive.gates.deny = ["Bash(git push*)", "Edit(.env)"]
-            dispatch.decide(dispatch.Report(hive, hive.join("bob", 0), event, 0, call, True))
+            hive.edit_gates(HIVE).deny = ["Bash(git push*)", "Edit(.env)"]
+            dispatch.decide(dispatch.EventContext(hive, hive.join("bob", 0), event, 0, call, True))
 
 
 def stream(data):

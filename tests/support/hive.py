@@ -12,12 +12,13 @@ from pathlib import Path
 
 import psutil
 
-from hivewire.protocol.client import Client
-from hivewire.protocol.paths import HivePaths
+from hivewire.api.client import Client
+from hivewire.api.operations import BY_NAME
+from hivewire.platform.paths import HivePaths
 from hivewire.shim.install import hook_command
 
 HIVEWIRE = str(Path(sys.executable).with_name("hivewire"))
-SHARED = Path(__file__).resolve().parents[3] / "shared"
+CAPTURES = Path(__file__).parents[1] / "captures"
 
 
 def until(condition, seconds=20, explain=lambda: ""):
@@ -109,7 +110,7 @@ class Hive:
 
     def op(self, op, /, **args):
         """The same operations as the commands, without a process each."""
-        return Client(self.paths).call_running(op, **args)
+        return Client(self.paths).call_running(BY_NAME[op], **args)
 
     def agent(self, name="bob"):
         return next((agent for agent in self.op("ps") if agent["agent_id"] == name), {})
@@ -152,8 +153,9 @@ class Hive:
         when = f"{time.time()} - ({rows} - n) * {365 * 86400 / rows}"
         with closing(sqlite3.connect(self.paths.database)) as database, database:
             database.execute(
-                f"{counter} INSERT INTO journal SELECT NULL, {time.time()}, 'a' || (n % {agents}),"
-                " 'PreToolUse', 'Bash', 'pytest -q', NULL FROM c"
+                f"{counter} INSERT INTO journal (time, agent_id, event, tool_name, summary)"
+                f" SELECT {time.time()}, 'a' || (n % {agents}),"
+                " 'PreToolUse', 'Bash', 'pytest -q' FROM c"
             )
             database.execute(
                 f"{counter} INSERT INTO ledger SELECT NULL, {when}, 'a' || (n % {agents}), 'shop',"
@@ -165,6 +167,10 @@ class Hive:
         for number in range(agents):
             self.send("PreToolUse", agent=f"a{number}", **bash("make"))
 
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.paths.database)) as database, database:
+            return database.execute(statement).fetchall()
+
     def configure(self, text):
         self.paths.create()
         self.paths.config.write_text(text)
@@ -173,7 +179,10 @@ class Hive:
     def pid(self):
         return self.op("status")["pid"]
 
-    def kill_daemon(self):
+    def kill_daemon(self, for_good=False):
+        """For good, no hook can bring it back, though a command can."""
+        if for_good:
+            (self.paths.home / "daemon.json").write_text('{"argv": ["false"], "env": {}}')
         os.kill(pid := self.pid, 9)
         until(lambda: is_gone(pid))
 

@@ -1,20 +1,18 @@
 """A real terminal: a tmux server of the test's own."""
 
 import shlex
-import shutil
 import subprocess
 import tempfile
 import time
 from functools import partial
 
-import pytest
-
+from tests.support import needs
 from tests.support.hive import HIVEWIRE, until
 
 
 class Terminal:
     def __init__(self, hive):
-        self._program = shutil.which("tmux") or pytest.skip("tmux is not installed")
+        self._program = needs.program("tmux")
         self._hive = hive
         self.is_known = False  # whether what runs in it can tell that this is tmux
         self._folder = tempfile.TemporaryDirectory()  # short enough for a socket

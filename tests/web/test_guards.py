@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from hivewire.daemon.ops.registry import OPERATIONS
-from hivewire.web.routes import PAGE_OPERATIONS, Dashboard
+from hivewire.api.operations import BY_NAME
+from hivewire.web.routes import Dashboard
 from tests.support.hive import bash, until
 
 
@@ -35,7 +35,7 @@ def test_no_route_gives_data_or_acts_without_the_token(hive, http):
     hive.send("PreToolUse", agent="secret-agent", **bash("ls"))
     before = hive.events()
     for route in Dashboard(None, None, None).routes():
-        names = ["app.js"] if "static" in route.path else OPERATIONS
+        names = ["app.js"] if "static" in route.path else BY_NAME
         for path in {re.sub(r"\{.*\}", name, route.path) for name in names}:
             response = http(route.method, path, {"who": None, "code": "guess"}, "guess")
             assert response.status == (200 if path in ("/", "/static/app.js") else 401), path
@@ -62,7 +62,7 @@ def test_even_with_the_token(hive, http):
     assert http("GET", "/", Host="evil.example").status == 403
     assert http("GET", "/api/op/pause", token=token).status == 405
     assert http("GET", "/static/..%2Froutes.py").status == 404
-    for name in set(OPERATIONS) - PAGE_OPERATIONS:
+    for name in (name for name, operation in BY_NAME.items() if not operation.for_page):
         assert http("POST", f"/api/op/{name}", token=token).status == 404
     assert hive.events() == []
     hive.cli("restart")

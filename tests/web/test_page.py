@@ -9,6 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from hivewire.text import duration
 from tests.support.hive import bash, context, denial, until
 
 VIEWS = {
@@ -146,7 +147,7 @@ def test_an_agents_page_and_the_costs(hive, page):
     ):
         expect(steps.filter(has_text=text)).to_contain_text(outcome)
     expect(page.get_by_text("Its own prompt is open.")).to_be_visible()
-    expect(page.get_by_role("img", name="now 90 of 100 tokens")).to_be_visible()
+    expect(page.get_by_role("img", name="now 90% of 100 tokens")).to_be_visible()
     go(page, "costs")
     for text in ("~$1.00+?", "$4.00/h", "75%", "Plan quota", "no price"):
         expect(page.locator("main")).to_contain_text(text)
@@ -213,7 +214,7 @@ def test_a_link_works_once_and_through_a_tunnel(hive, browser):
 
 def test_mail_to_the_operator_is_answered_from_the_queue(hive, page):
     hive.send("SessionStart")
-    hive.op("mail_send", sender="bob", letter={"to": "human", "body": MARKUP, "subject": MARKUP})
+    hive.cli("mail", "send", "human", MARKUP, "--subject", MARKUP, env={"AGENT_ID": "bob"})
     expect(page).to_have_title("(1) hivewire")
     page.get_by_label("Answer bob").fill("go ahead")
     press(page, "Reply")
@@ -229,3 +230,20 @@ def test_a_spawned_agents_screen_is_shown(hive, page, terminal):
     hive.send("UserPromptSubmit")
     go(page, "agent/bob")
     expect(page.get_by_label("Its screen")).to_have_text(MARKUP)
+
+
+def test_the_page_words_a_duration_as_the_commands_do(page):
+    seconds = [-1, 0, 59.9, 60, 3599, 3600, 3900, 86399, 86400, 10**7]
+    worded = "async (all) => all.map((await import('./static/format.js')).duration)"
+    assert page.evaluate(worded, seconds) == list(map(duration, seconds))
+
+
+def test_a_projects_rule_and_cap_are_shown_and_removed(hive, page):
+    hive.cli("deny", "--project", ".", "Bash(rm *)")
+    hive.cli("budget", "--project", ".", "--usd", "5")
+    page.get_by_role("link", name="Rules").click()
+    expect(page.get_by_role("cell", name="project shop", exact=True)).to_have_count(2)
+    page.get_by_role("button", name="Remove Bash(rm *)").click()
+    page.get_by_role("button", name="Remove the caps on project shop").click()
+    expect(page.get_by_text("No caps.")).to_be_visible()
+    assert hive.json("rules") == hive.json("budget") == []

@@ -9,8 +9,8 @@ import os
 import sys
 import time
 
-from hivewire.protocol import system
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
+from hivewire.platform import system
 
 RESTART_PAUSE = 0.1
 

@@ -70,11 +70,12 @@ class ModelRequest:
     def __len__(self) -> int:
         return len(self._messages)
 
-    def said(self, index: int) -> Said:
+    def _decoded(self, index: int) -> Json:
         message = self._messages[index]
-        return self.dialect.said(
-            table(jsonio.loads(message) if isinstance(message, Raw) else message)
-        )
+        return table(jsonio.loads(message) if isinstance(message, Raw) else message)
+
+    def said(self, index: int) -> Said:
+        return self.dialect.said(self._decoded(index))
 
     @cached_property
     def news(self) -> list[tuple[int, Said]]:
@@ -98,6 +99,12 @@ class ModelRequest:
             and (sign.system is None or sign.system in self.system)
             and (sign.last_user is None or any(t.startswith(sign.last_user) for t in last_texts))
         )
+
+    def add_note(self, after: int, text: str) -> None:
+        if amended := self.dialect.with_note(self._decoded(after), text):
+            self._messages[after], self.changed = amended, True
+        else:
+            self.insert(after + 1, [self.dialect.user_message(text)])
 
     def insert(self, index: int, messages: list[Any]) -> None:
         self._messages[index:index] = messages

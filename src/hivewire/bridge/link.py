@@ -7,19 +7,17 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from hivewire.bridge.settings import Settings
-from hivewire.protocol import offline, shrink, system
+from hivewire.platform import system
+from hivewire.protocol import offline, shrink
 from hivewire.protocol.events import NO_OPINION, Decision, Kind
-from hivewire.protocol.paths import write_private
 
 SHORT_PATIENCE = 0.25  # after a time-out, so that one request does not wait many times over
-SULK_SECONDS = 10
-RESTARTING = b"~\n"
+IMPATIENT_SECONDS = 10
 
 Transfer = Callable[[Any], Awaitable[Any]]
 
@@ -55,13 +53,13 @@ class Link:
         answer = await self._send(frame)
         lost = answer is None or answer.get("stored") is False
         if sample_id and self._unstored.pop(sample_id, None) and lost:
-            self._spool(sample_id, frame)
+            self._spool(frame)
 
     async def close(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.settled(), seconds)
         while self._unstored:
-            self._spool(*self._unstored.popitem())
+            self._spool(self._unstored.popitem()[1])
 
     async def settled(self) -> None:
         if self._reports and not self._reports.done():
@@ -114,18 +112,16 @@ class Link:
         try:
             async with asyncio.timeout(SHORT_PATIENCE if impatient else offline.PATIENCE) as limit:
                 answer = await self._exchange(path, frame, limit)
-                if answer == RESTARTING or (answer == b"" and not impatient):
-                    limit.reschedule(
-                        self._loop.time() + offline.PATIENCE if answer else limit.when()
-                    )
-                    for _ in range(3):  # the first try may still find the old daemon
-                        if await asyncio.to_thread(offline.revive, home, offline.PATIENCE):
-                            answer = await self._exchange(path, frame, limit)
-                        if answer not in (b"", RESTARTING):
-                            break
+                tries = offline.retries(answer) if answer or not impatient else 0
+                while tries:
+                    if answer == offline.RESTARTING:
+                        limit.reschedule(self._loop.time() + offline.PATIENCE)
+                    revived = await asyncio.to_thread(offline.revive, home, offline.PATIENCE)
+                    answer = await self._exchange(path, frame, limit) if revived else b""
+                    tries = tries - 1 if answer == b"" else offline.retries(answer)
             reply = msgspec.json.decode(answer or b"", type=dict[str, Any])
         except TimeoutError:
-            self._impatient_until = self._loop.time() + SULK_SECONDS
+            self._impatient_until = self._loop.time() + IMPATIENT_SECONDS
             return None
         except msgspec.DecodeError:
             return None
@@ -138,10 +134,9 @@ class Link:
         with suppress(OSError), self._connect(path) as (send, receive):
             await send(frame)
             while not answer.endswith(b"\n") and (part := await receive(65536)):
-                answer += part
-                if answer.startswith(b"+"):  # held for the operator, for so many seconds
-                    seconds, _, answer = answer[1:].partition(b"\n")
-                    limit.reschedule(self._loop.time() + int(seconds))
+                seconds, answer = offline.split_hold(answer + part)
+                if seconds:
+                    limit.reschedule(self._loop.time() + seconds)
                     held = True
         return None if held and not answer else answer
 
@@ -161,8 +156,8 @@ class Link:
         with system.connect(path, 0) as daemon:
             yield partial(loop.sock_sendall, daemon), partial(loop.sock_recv, daemon)
 
-    def _spool(self, sample_id: str, frame: bytes) -> None:
+    def _spool(self, frame: bytes) -> None:
         try:
-            write_private(Path(offline.spool_path(self._settings.home), f"{sample_id}.json"), frame)
+            offline.spool(self._settings.home, frame)
         except OSError as error:
             logging.error("cannot keep a cost sample for later: %s", error.strerror)

@@ -27,23 +27,29 @@ class Notes(Struct):
         if all(note.answered or text not in note.text for note in self.notes):
             self.notes = [*self.notes[1 - MAX_NOTES :], Note(text)]
 
-    def place(self, request: ModelRequest) -> list[Note]:
-        """Put the notes into the request, and return those that the model has yet to answer."""
+    def place(self, request: ModelRequest, is_main: bool) -> list[Note]:
+        """Put the notes into the request, and return those that the model has yet to answer.
+
+        A summary or a suggestion may replay the conversation. It gets the notes that the model
+        has seen, so that it begins in the same way, as prompt caches and signed thinking need.
+        """
         if not (self.notes and request.news):
             return []
         places = {mark: index for index, mark in enumerate(_marks(request))}
         newest = next(mark for mark, index in places.items() if index == request.news[0][0])
-        fresh = [note for note in self.notes if not note.answered]
+        fresh = [note for note in self.notes if is_main and not note.answered]
         for note in fresh:
             if (note.after, note.occurrence) not in places:
                 note.after, note.occurrence = newest
         by_place: dict[int, list[str]] = {}
         for note in self.notes:
-            if (index := places.get((note.after, note.occurrence))) is not None:
+            index = places.get((note.after, note.occurrence))
+            # Only a replay has the model's answer after the note.
+            if index is not None and (is_main or (note.answered and index < request.news[-1][0])):
                 by_place.setdefault(index, []).append(note.text)
         for index in sorted(by_place, reverse=True):
             text = "\n\n".join(dict.fromkeys(by_place[index]))
-            request.insert(index + 1, [request.dialect.user_message(text)])
+            request.add_note(index, text)
         return fresh
 
 

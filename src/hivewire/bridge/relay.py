@@ -22,9 +22,9 @@ from hivewire.bridge.reply import Cut, ModelReply, thread
 from hivewire.bridge.settings import Settings
 from hivewire.bridge.turns import Turns
 from hivewire.bridge.upstream import Upstream, end_to_end
+from hivewire.platform.paths import write_private
 from hivewire.protocol.bridging import LOOPBACK_HOST, Role
 from hivewire.protocol.events import Decision, Kind
-from hivewire.protocol.paths import write_private
 
 MAX_READ_REQUEST = 128 * 1024 * 1024  # a larger one is relayed unread
 
@@ -135,7 +135,7 @@ class Relay:
         if role == "main" and decision.context:
             self._notes.add(decision.context)
             self._save_notes()
-        unanswered = self._notes.place(request) if role == "main" else []
+        unanswered = self._notes.place(request, is_main=role == "main")
         self._refusals.mend(request)
         if self._settings.traits.ask_for_usage:
             request.set(request.dialect.ask_for_usage(request.options))

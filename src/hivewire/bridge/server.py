@@ -16,9 +16,9 @@ from hivewire.bridge.link import Link
 from hivewire.bridge.relay import Relay
 from hivewire.bridge.settings import Settings
 from hivewire.bridge.upstream import Upstream, is_loopback
-from hivewire.protocol import loops
+from hivewire.errors import HiveError
+from hivewire.platform import loops
 from hivewire.protocol.bridging import Launched
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Kind
 
 WATCH_SECONDS = 0.25
@@ -89,7 +89,7 @@ def _inherited(launched: Launched) -> socket.socket:
 
 
 async def _outlive_nobody(launched: Launched, stopping: asyncio.Event) -> None:
-    from hivewire.protocol import processes
+    from hivewire.platform import processes
 
     while not stopping.is_set() and processes.lives(launched.agent_pid, launched.agent_birth):
         with suppress(TimeoutError):

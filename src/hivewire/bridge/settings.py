@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 from yarl import URL
 
+from hivewire.errors import HiveError
 from hivewire.protocol.bridging import SDK_DEFAULTS, SETTINGS_VARIABLE, Launched, Traits
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import NAME_RULE, is_agent_name
 
 

@@ -4,15 +4,16 @@ import time
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.cli import arguments, output
-from hivewire.protocol import wording
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
+from hivewire.views import wording
 
 
 def _ids(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     try:
-        held = Client().call_running("approvals", patience=1)
+        held = Client().within(1).call_running(api.approvals)
     except HiveError:
         return []
     return [hold["id"] for hold in held if hold["id"].startswith(typed)]
@@ -27,7 +28,7 @@ def approvals(as_json: bool) -> None:
     Example:
       hivewire approvals
     """
-    held = Client().call("approvals")
+    held = Client().call(api.approvals)
     if as_json:
         output.print_json(held)
     elif held:
@@ -47,7 +48,7 @@ def approve(id: str) -> None:
     Example:
       hivewire approve 3fa91c
     """
-    output.say(Client().call("approve", id=id))
+    output.say(Client().call(api.approve, id=id))
 
 
 @click.command()
@@ -60,4 +61,4 @@ def reject(id: str, reason: str | None) -> None:
     Example:
       hivewire reject 3fa91c "open a pull request instead"
     """
-    output.say(Client().call("reject", id=id, reason=reason))
+    output.say(Client().call(api.reject, id=id, reason=reason))

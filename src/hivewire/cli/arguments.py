@@ -1,48 +1,76 @@
 """Arguments that several commands share."""
 
+import os
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 import click
 
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
+from hivewire.api import operations as api
+from hivewire.api.client import Client
+from hivewire.errors import HiveError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+Words = tuple[str, ...]
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def agent_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     """Shell completion. It never starts the daemon."""
-    if ctx.params.get("everyone") or ctx.params.get("words"):
+    if ctx.params.get("everyone") or ctx.params.get("project") or ctx.params.get("words"):
         return []
     try:
-        names: list[str] = Client().call_running("names", patience=1)
+        names = Client().within(1).call_running(api.names)
     except HiveError:
         return []
     return [name for name in names if name.startswith(typed)]
 
 
-def who_and(*further: str) -> Callable[[Command], Command]:
-    """NAME or --all, then the further arguments. `split_who` takes them apart."""
-    usage = " ".join(["(NAME | --all)", *further])
-    words = click.argument("words", nargs=-1, metavar=usage, shell_complete=agent_names)
-    everyone = click.option("--all", "everyone", is_flag=True, help="Every agent.")
-    return lambda command: words(everyone(command))
+def _absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
+    if typed == "":
+        raise click.BadParameter("give a folder, such as . for this one.")
+    return typed and os.path.abspath(os.path.expanduser(typed))
+
+
+def project(help: str) -> Callable[[Command], Command]:
+    path = click.Path(readable=False)  # for completion; the daemon knows projects that are gone
+    return click.option("--project", metavar="PATH", type=path, callback=_absolute, help=help)
+
+
+class Who(TypedDict):
+    """With neither, all agents."""
+
+    who: str | None
+    project: str | None
+
+
+def who_and(*further: str, projects: bool = True) -> Callable[[Command], Command]:
+    """NAME, --project or --all, then the further arguments. `split_who` takes them apart."""
+    usage = " ".join([f"(NAME |{' --project PATH |' * projects} --all)", *further])
+
+    def decorate(command: Command) -> Command:
+        command = click.option("--all", "everyone", is_flag=True, help="Every agent.")(command)
+        command = project("Every agent in that repository.")(command) if projects else command
+        return click.argument("words", nargs=-1, metavar=usage, shell_complete=agent_names)(command)
+
+    return decorate
 
 
 def split_who(
-    words: tuple[str, ...], everyone: bool, *further: str
-) -> tuple[str | None, list[str]]:
-    expected = ([] if everyone else ["NAME"]) + list(further)
-    if len(words) < len(expected) or not (everyone or words[0]):
-        raise click.UsageError(f"give {' and '.join(['NAME or --all', *further])}.")
-    if len(words) > len(expected):
-        hint = f"put {further[-1]} in quotes" if further else "give one NAME, or --all"
+    words: Words, project: str | None, everyone: bool, *further: str
+) -> tuple[Who, list[str]]:
+    if project and everyone:
+        raise click.UsageError("give --project or --all, not both.")
+    named = not (project or everyone)
+    if len(words) < named + len(further) or (named and not words[0]):
+        raise click.UsageError(f"give {' and '.join(['NAME, --project or --all', *further])}.")
+    if len(words) > named + len(further):
+        hint = f"put {further[-1]} in quotes" if further else "give one NAME, --project or --all"
         raise click.UsageError(f"too many arguments: {hint}.")
-    return (None, list(words)) if everyone else (words[0], list(words[1:]))
+    return Who(who=words[0] if named else None, project=project), list(words[named:])
 
 
 class _Amount(click.ParamType):  # type: ignore[type-arg]

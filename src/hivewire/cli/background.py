@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.cli import arguments, launching, output
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
 
 _name = click.argument("name", shell_complete=arguments.agent_names)
 
@@ -51,10 +52,10 @@ def attach(name: str) -> None:
     Example:
       hivewire attach bob
     """
-    from hivewire.background.tmux import Tmux
+    from hivewire.platform.tmux import Tmux
 
     client = Client()
-    command = Tmux(client.paths).command("attach", "-E", "-t", client.call("attach", name=name))
+    command = Tmux(client.paths).command("attach", "-E", "-t", client.call(api.attach, name=name))
     if not sys.stdin.isatty():
         raise HiveError(f"attach needs a terminal. Try: hivewire peek {name}")
     os.execve(command[0], command, {k: v for k, v in os.environ.items() if k != "TMUX"})
@@ -69,7 +70,7 @@ def peek(name: str) -> None:
     Example:
       hivewire peek bob
     """
-    output.say(Client().call("peek", name=name))
+    output.say(Client().call(api.peek, name=name))
 
 
 @click.command()
@@ -81,11 +82,11 @@ def kill(name: str) -> None:
     Example:
       hivewire kill bob
     """
-    output.say(Client().call("kill", name=name))
+    output.say(Client().call(api.kill, name=name))
 
 
 @click.command()
-@arguments.who_and()
+@arguments.who_and(projects=False)
 def restore(words: tuple[str, ...], everyone: bool) -> None:
     """Bring back agents that were lost to a reboot.
 
@@ -97,14 +98,14 @@ def restore(words: tuple[str, ...], everyone: bool) -> None:
       hivewire restore --all
     """
     from hivewire import engines
-    from hivewire.protocol.config import load_config
+    from hivewire.config.loading import load_config
 
     client, failed = Client(), []
     known = engines.Catalogue(load_config(client.paths.config).engines).engines
-    lost = client.call("restorable", who=arguments.split_who(words, everyone)[0])
+    lost = client.call(api.restorable, who=arguments.split_who(words, None, everyone)[0]["who"])
     for agent in lost:
         name, engine = agent["agent_id"], known.get(agent["engine"])
-        resume = agent["has_session"] and bool(engine and engine.resume_flags)
+        resume = bool(agent["session_id"] and engine and engine.resume_flags)
         same = {"name": name, "engine": engine and engine.name, **agent["options"]}
         try:
             if same.get("upstream") == "":

@@ -5,10 +5,11 @@ import sys
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.cli import arguments, output
-from hivewire.protocol import system
+from hivewire.platform import system
 from hivewire.protocol.bridging import SETTINGS_VARIABLE
-from hivewire.protocol.client import Client
 
 
 @click.command()
@@ -43,7 +44,12 @@ def bridges(stop: str | None, stop_all: bool, as_json: bool) -> None:
     if stop and stop_all:
         raise click.UsageError("give --stop or --stop-all, not both.")
     if stop or stop_all:
-        output.say(Client().call("stop_bridges", who=stop))
+        output.say(Client().call(api.stop_bridges, who=stop))
         return
-    columns = {"NAME": "agent_id", "PID": "pid", "BRIDGE": "bridge_pid", "UPSTREAM": "upstream"}
-    output.print_listing(Client().call("bridges"), columns, as_json, "No bridge is running.")
+    output.print_listing(
+        Client().call(api.bridges),
+        ["NAME", "PID", "BRIDGE", "UPSTREAM"],
+        lambda each: [each["agent_id"], each["pid"], each["bridge_pid"], each["upstream"]],
+        as_json,
+        "No bridge is running.",
+    )

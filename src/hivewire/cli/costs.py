@@ -4,18 +4,20 @@ import csv
 import re
 import sys
 from datetime import UTC, date, datetime, time, timedelta
-from operator import itemgetter
-from typing import Any
+from typing import Any, cast, get_args
 
 import click
 
+from hivewire import text
+from hivewire.api import operations as api
+from hivewire.api.client import Client
+from hivewire.api.results import CostKey, CostRow, TokenCounts
 from hivewire.cli import arguments, output, remote
-from hivewire.protocol import text
-from hivewire.protocol.client import Client
 
-KEYS = ("agent", "project", "engine", "model", "session", "day", "week")
-COUNTS = ("requests", "input", "output", "cache_read", "cache_creation")
-FIELDS = ("key", *COUNTS, "usd", "unpriced", "estimated")
+KEYS = get_args(CostKey)
+COUNTS = ("requests", *TokenCounts.__annotations__)
+SUMMED = (*COUNTS, "usd", "unpriced", "estimated", "subscription")
+_TITLES = {"cache_creation": "cache write"}
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -44,6 +46,7 @@ def _moment(ctx: click.Context, option: click.Parameter, typed: str | None) -> f
 @click.option("--by", type=click.Choice(KEYS, case_sensitive=False), default="agent")
 @click.option("--since", metavar="WHEN", callback=_moment, help="Like 7d, today or 2027-01-31.")
 @click.option("--until", metavar="WHEN", callback=_moment, help="A named day is included.")
+@arguments.project("Only what was spent in that repository.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @remote.only_here
 @arguments.as_json
@@ -58,16 +61,21 @@ def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
         raise click.UsageError("give --csv or --json, not both.")
     for end in ("since", "until"):
         query[end] = query[end] and min(max(query[end], 0), 10**10)
-    rows = Client().call("cost", **query)
-    if hosts := [] if local or query["name"] else remote.hosts():
-        readable = itemgetter(*FIELDS, "subscription")
-        rows = _merged(query["by"], rows + remote.gather(hosts, _as_arguments(query), readable))
+    rows = Client().call(api.cost, **query)
+    if hosts := [] if local or query["name"] or query["project"] else remote.hosts():
+        by = query["by"]
+        for host, theirs in remote.gather(hosts, _as_arguments(query), _checked):
+            # Agents of one name on two hosts are two agents; a model or a day is the same anywhere.
+            rows += [
+                {**row, "key": f"{row['key']}@{host}"} if by == "agent" else row for row in theirs
+            ]
+        rows = _merged(by, rows)
     if as_json:
         output.print_json(rows)
     elif as_csv:
-        writer = csv.DictWriter(sys.stdout, FIELDS, extrasaction="ignore")
+        writer = csv.DictWriter(sys.stdout, ("key", *SUMMED[:-1]), extrasaction="ignore")
         writer.writeheader()
-        writer.writerows(row | {"key": _not_a_formula(row["key"] or "")} for row in rows)
+        writer.writerows({**row, "key": _not_a_formula(row["key"] or "")} for row in rows)
     elif rows:
         _print_table(query["by"], rows)
     else:
@@ -81,22 +89,26 @@ def _as_arguments(query: dict[str, Any]) -> list[str]:
     return ["cost", f"--by={query['by']}", *moments]
 
 
-def _merged(by: str, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Agents of one name on two hosts are two agents; a model or a day is the same anywhere."""
-    groups: dict[str | None, list[dict[str, Any]]] = {}
+def _checked(row: Any) -> CostRow:
+    return _sum(row["key"], [row])
+
+
+def _merged(by: str, rows: list[CostRow]) -> list[CostRow]:
+    groups: dict[str | None, list[CostRow]] = {}
     for row in rows:
-        key = f"{row['key']}@{row['host']}" if by == "agent" and "host" in row else row["key"]
-        groups.setdefault(key, []).append(row)
+        groups.setdefault(row["key"], []).append(row)
     sums = [_sum(key, group) for key, group in groups.items()]
-    return sorted(sums, key=lambda row: row["key"] if by in ("day", "week") else -(row["usd"] or 0))
+    if by in ("day", "week"):
+        return sorted(sums, key=lambda row: row["key"] or "")
+    return sorted(sums, key=lambda row: -(row["usd"] or 0))
 
 
-def _sum(key: str | None, rows: list[dict[str, Any]]) -> dict[str, Any]:
+def _sum(key: str | None, rows: list[CostRow]) -> CostRow:
     total: dict[str, Any] = {"key": key}
-    for field in (*FIELDS[1:], "subscription"):
-        known = [row[field] for row in rows if row[field] is not None]
+    for field in SUMMED:
+        known = [amount for row in rows if (amount := cast(dict[str, Any], row)[field]) is not None]
         total[field] = sum(known) if known else None
-    return total
+    return cast(CostRow, total)
 
 
 def _not_a_formula(cell: str) -> str:
@@ -104,23 +116,24 @@ def _not_a_formula(cell: str) -> str:
     return guard + text.printable(cell)
 
 
-def _print_table(by: str, rows: list[dict[str, Any]]) -> None:
+def _print_table(by: str, rows: list[CostRow]) -> None:
     total = _sum("total", rows)
-    header = [by.upper(), "REQUESTS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "COST"]
+    titles = (by, *(_TITLES.get(field, field.replace("_", " ")) for field in COUNTS), "cost")
+    header = [title.upper() for title in titles]
     cells = [
         [
             row["key"] or "(unknown)",
-            *(f"{row[field]:,}" for field in COUNTS),
-            "~" * bool(row["estimated"]) + text.dollars(row["usd"], row["unpriced"]),
+            *(f"{row.get(field):,}" for field in COUNTS),
+            text.dollars(row["usd"], row["unpriced"], row["estimated"]),
         ]
         for row in rows + [total] * (len(rows) > 1)
     ]
     output.print_table(header, cells, right=header[1:], elastic=header[:1])
     notes = {
-        "unpriced": "? Requests with no price: {}. Add [prices.MODEL] to config.toml.",
-        "estimated": "~ Requests with estimated tokens: {}.",
-        "subscription": "Requests under a subscription, in API-equivalent dollars: {}.",
+        "? Requests with no price: {}. Add [prices.MODEL] to config.toml.": total["unpriced"],
+        "~ Requests with estimated tokens: {}.": total["estimated"],
+        "Requests under a subscription, in API-equivalent dollars: {}.": total["subscription"],
     }
-    for field, note in notes.items():
-        if total[field]:
-            output.remark(note.format(total[field]))
+    for note, count in notes.items():
+        if count:
+            output.remark(note.format(count))

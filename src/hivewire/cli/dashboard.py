@@ -3,14 +3,16 @@
 import html
 import sys
 from datetime import datetime
+from operator import itemgetter
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.cli import arguments, output
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import write_private
-from hivewire.protocol.system import WINDOWS
+from hivewire.errors import HiveError
+from hivewire.platform.paths import write_private
+from hivewire.platform.system import WINDOWS
 
 
 @click.command("open")
@@ -33,21 +35,28 @@ def open(
     """
     client = Client()
     if revoke:
-        output.say(client.call("revoke", name=revoke))
+        output.say(client.call(api.revoke, name=revoke))
     elif devices:
-        rows = client.call("devices")
-        for row in rows:
-            row["created"] = datetime.fromtimestamp(row["created"]).isoformat(" ", "minutes")
-        columns = {"NAME": "name", "KIND": "kind", "SINCE": "created"}
-        output.print_listing(rows, columns, as_json, "No device is paired.")
+        rows = [
+            {
+                "name": device["name"],
+                "kind": device["kind"],
+                "created": datetime.fromtimestamp(device["created"]).isoformat(" ", "minutes"),
+            }
+            for device in client.call(api.devices)
+        ]
+        cells = itemgetter("name", "kind", "created")
+        output.print_listing(
+            rows, ["NAME", "KIND", "SINCE"], cells, as_json, "No device is paired."
+        )
     elif qr:
         import segno
 
-        link = client.call("sign_in_link", device=qr)
+        link = client.call(api.sign_in_link, device=qr)
         segno.make(link).terminal(out=sys.stderr, compact=True)
         output.say([link])
     elif only_print or not open_in_browser(client):
-        output.say([client.call("sign_in_link")])
+        output.say([client.call(api.sign_in_link)])
     else:
         output.remark("Opened. If the browser cannot read that file: hivewire open --print")
 
@@ -65,7 +74,7 @@ def open_in_browser(client: Client) -> bool:
         and browser.name in _IN_TERMINAL
     ):
         return False  # it would take over the terminal, and cannot run the page
-    link = html.escape(client.call("sign_in_link"))
+    link = html.escape(client.call(api.sign_in_link))
     page = f'<meta http-equiv="refresh" content="0;url={link}"><a href="{link}">hivewire</a>'
     write_private(path := client.paths.home / "open.html", page.encode())
     return browser.open(path.as_uri())
@@ -89,7 +98,7 @@ def top() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise HiveError("top needs a terminal. For a pipe, use: hivewire ps --json")
     client = Client()
-    client.call("status")
+    client.call(api.status)
     run_top(client)
 
 
@@ -106,7 +115,7 @@ def metrics(name: str, as_json: bool) -> None:
     Example:
       (umask 077; hivewire metrics > hivewire.token)
     """
-    granted = Client().call("metrics_token", name=name)
+    granted = Client().call(api.metrics_token, name=name)
     if as_json:
         output.print_json(granted)
     else:

@@ -10,10 +10,11 @@ from contextlib import suppress
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import Client, DaemonAway
 from hivewire.cli import output
-from hivewire.protocol import wording
-from hivewire.protocol.client import Client, DaemonAway
-from hivewire.protocol.system import WINDOWS
+from hivewire.platform.system import WINDOWS
+from hivewire.views import wording
 
 PIPED_SECONDS = 20
 
@@ -42,7 +43,7 @@ def demo(seconds: float | None, no_browser: bool) -> None:
     os.environ.pop("AGENT_ID", None)  # whoever runs the demo is its operator
     with suppress(KeyboardInterrupt), open_office() as client:
         banner = [
-            f"Dashboard: {client.call('sign_in_link')}",
+            f"Dashboard: {client.call(api.sign_in_link)}",
             f"Commands work too, after: export HIVE_HOME={shlex.quote(str(client.paths.home))}",
             "",
         ]
@@ -63,10 +64,10 @@ def demo(seconds: float | None, no_browser: bool) -> None:
 
 def _print_what_happens(client: Client, seconds: float) -> None:
     deadline = time.monotonic() + seconds
-    after = client.call_running("events", last=0)["after"]
+    after = client.call_running(api.events, last=0)["after"]
     while time.monotonic() < deadline:
-        page = client.call_running("events", after=after, seconds=0.5)
+        page = client.call_running(api.events, after=after, seconds=0.5)
         after = page["after"]
         output.say(wording.entry_line(e) for e in page["entries"] if e["event"] != "CostSample")
-    rows = [wording.agent_cells(agent, time.time()) for agent in client.call_running("ps")]
+    rows = [wording.agent_cells(agent, time.time()) for agent in client.call_running(api.ps)]
     output.print_table(wording.AGENT_COLUMNS, rows, right=["COST"])

@@ -10,18 +10,21 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import click
 
 from hivewire import __version__, engines
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.cli import arguments, output
+from hivewire.config.loading import load_config
+from hivewire.config.settings import Config
 from hivewire.engines.descriptor import Engine
+from hivewire.errors import HiveError
 from hivewire.launch import installing
-from hivewire.protocol.client import Client, clean_environment
-from hivewire.protocol.config import Config, load_config
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.system import WINDOWS
+from hivewire.platform.system import WINDOWS, clean_environment
 from hivewire.shim.install import hook_command
 
 Level = Literal["ok", "note", "FAIL"]
@@ -56,9 +59,8 @@ def doctor(as_json: bool) -> None:
         clis = dict(_installed(client))
         results |= zip(clis, pool.map(_try, clis.values()), strict=True)
     rows = [{"check": name, **found._asdict()} for name, found in results.items()]
-    output.print_listing(
-        rows, {"CHECK": "check", "RESULT": "level", "DETAIL": "detail"}, as_json, "", fit=False
-    )
+    cells = itemgetter("check", "level", "detail")
+    output.print_listing(rows, ["CHECK", "RESULT", "DETAIL"], cells, as_json, "", fit=False)
     sys.exit(any(found.level == "FAIL" for found in results.values()))
 
 
@@ -75,7 +77,7 @@ def _config(client: Client) -> Found:
 
 
 def _daemon(client: Client) -> Found:
-    status = client.call("status", patience=5)
+    status = client.within(5).call(api.status)
     if status["store_failure"]:
         return Found("FAIL", f"it cannot store: {status['store_failure']}. Free some disk space.")
     if aside := status["damaged"]:
@@ -103,7 +105,7 @@ def _shim(client: Client) -> Found:
 
 
 def _agents(client: Client) -> Found:
-    agents = client.call_running("ps", patience=5)
+    agents = client.within(5).call_running(api.ps)
     if suspended := [
         f"{a['agent_id']} is suspended: {a['suspended']}" for a in agents if a["suspended"]
     ]:
@@ -114,7 +116,7 @@ def _agents(client: Client) -> Found:
 
 
 def _rules(client: Client) -> Found:
-    rules = client.call_running("rules", patience=5)
+    rules = client.within(5).call_running(api.rules)
     if problems := [rule["problem"] for rule in rules if rule["problem"]]:
         return Found("FAIL", " ".join(problems))
     return Found("ok", f"{len(rules)} in force")

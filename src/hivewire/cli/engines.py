@@ -1,14 +1,15 @@
 """Commands about the CLIs themselves."""
 
 import shutil
+from operator import itemgetter
 
 import click
 
 from hivewire.cli import arguments, output
+from hivewire.config.loading import load_config
 from hivewire.engines import GENERIC, Catalogue, table
 from hivewire.launch import installing
-from hivewire.protocol.config import load_config
-from hivewire.protocol.paths import HivePaths
+from hivewire.platform.paths import HivePaths
 
 
 def catalogue() -> Catalogue:
@@ -35,9 +36,8 @@ def engines(ctx: click.Context, as_json: bool) -> None:
     ]
     if not as_json:
         rows = [row | {"installed": "yes" if row["installed"] else "no"} for row in rows]
-    output.print_listing(
-        rows, {"ENGINE": "name", "FOUND": "installed"} | table.COLUMNS, as_json, ""
-    )
+    columns = {"ENGINE": "name", "FOUND": "installed"} | table.COLUMNS
+    output.print_listing(rows, list(columns), itemgetter(*columns.values()), as_json, "")
 
 
 @engines.command()

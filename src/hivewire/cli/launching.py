@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.cli import arguments, output
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
 
 if TYPE_CHECKING:
     from hivewire.launch.options import Options
@@ -106,4 +107,4 @@ def rm(name: str | None, exited: bool) -> None:
     """
     if bool(name) == exited:
         raise click.UsageError("give NAME or --exited.")
-    output.say(Client().call("rm", name=name))
+    output.say(Client().call(api.rm, name=name))

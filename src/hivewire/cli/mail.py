@@ -4,19 +4,19 @@ import json
 import os
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
+from hivewire import text
+from hivewire.api import operations as api
+from hivewire.api.client import Client, DaemonAway, Unreachable
 from hivewire.cli import arguments, output
-from hivewire.protocol import text
-from hivewire.protocol.client import Client, DaemonAway, Unreachable
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import write_private
+from hivewire.errors import HiveError
+from hivewire.platform.paths import write_private
 
-
-def _me() -> str | None:
-    return os.environ.get("AGENT_ID") or None
+if TYPE_CHECKING:
+    from hivewire.api.results import Draft, MessageView
 
 
 @click.group()
@@ -34,7 +34,7 @@ def mail() -> None:
 @click.argument("body", metavar="TEXT")
 @click.option("--subject", metavar="TEXT", help="A title for it.")
 @click.option("--reply-to", "in_reply_to", metavar="ID", help="The message that this answers.")
-def send(**letter: str | None) -> None:
+def send(to: str, body: str, subject: str | None, in_reply_to: str | None) -> None:
     """Write to an agent, or to god, broadcast or human.
 
     With - as TEXT, it is read from standard input.
@@ -45,15 +45,16 @@ def send(**letter: str | None) -> None:
     """
     from hivewire.protocol.letters import new_file_name
 
-    if letter["body"] == "-":
-        letter["body"] = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
-    client, sender = Client(), _me()
+    if body == "-":
+        body = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    letter: Draft = {"to": to, "body": body, "subject": subject, "in_reply_to": in_reply_to}
+    client, sender = Client(), os.environ.get("AGENT_ID")
     if not sender:
-        output.say(client.call("mail_send", letter=letter))
+        output.say(client.call(api.mail_send, letter=letter))
         return
     file = new_file_name()
     try:
-        output.say(client.call_running("mail_send", letter=letter, sender=sender, file=file))
+        output.say(client.call_running(api.mail_send, letter=letter, file=file))
     except (DaemonAway, Unreachable):  # as in a sandbox that allows no sockets
         try:
             write_private(client.paths.outbox(sender) / file, json.dumps(letter).encode())
@@ -77,20 +78,16 @@ def list_(name: str | None, limit: int | None, as_json: bool) -> None:
       hivewire mail list bob
     """
     last = limit if limit is not None else 10**9 if as_json else 100
-    rows = Client().call("mail_list", name=name, last=last)
-    if not as_json:
-        rows = [row | _cells(row) for row in rows]
-    columns = {"ID": "id", "AGE": "age", "FROM": "from", "TO": "to", "READ": "read"}
-    output.print_listing(rows, columns | {"TEXT": "text"}, as_json, "No mail.")
+    rows = Client().call(api.mail_list, name=name, last=last)
+    output.print_listing(
+        rows, ["ID", "AGE", "FROM", "TO", "READ", "TEXT"], _cells, as_json, "No mail."
+    )
 
 
-def _cells(row: dict[str, Any]) -> dict[str, str]:
-    words = ": ".join(filter(None, [row["subject"], row["body"][:400]]))
-    return {
-        "age": text.duration(time.time() - row["time"]),
-        "read": "no" if row["unread"] else "yes",
-        "text": " ".join(words.split()),
-    }
+def _cells(message: "MessageView") -> list[str]:
+    words = ": ".join(filter(None, [message["subject"], text.shorten(message["body"], 400)]))
+    age, read = text.duration(time.time() - message["time"]), "no" if message["unread"] else "yes"
+    return [message["id"], age, message["from"], message["to"], read, " ".join(words.split())]
 
 
 @mail.command()
@@ -102,7 +99,7 @@ def read(as_json: bool) -> None:
     Example:
       hivewire mail read
     """
-    messages = Client().call("mail_read", name=_me())
+    messages = Client().call(api.mail_read)
     if as_json:
         output.print_json(messages)
         return

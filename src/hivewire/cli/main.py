@@ -3,21 +3,25 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 
 import click
 
 from hivewire import __version__
-from hivewire.protocol.errors import HiveError, did_you_mean
-from hivewire.protocol.text import printable
+from hivewire.errors import HiveError, did_you_mean
+from hivewire.text import printable
 
 # Help sections, their modules, and the commands in each.
 SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
     "In the background": {"background": "spawn attach peek kill restore", "mail": "mail"},
     "Watch": {"dashboard": "open top metrics", "watching": "ps events wait", "costs": "cost"},
-    "Control": {"controls": "pause halt interrupt resume steer goal deny ask unrule rules"},
+    "Control": {
+        "controls": "pause halt interrupt resume steer goal",
+        "rules": "deny ask unrule rules",
+    },
     "Guard rails": {"approvals": "approvals approve reject", "budgets": "budget quota"},
     "Bridges": {"bridging": "bridges proxy"},
     "The daemon": {"service": "up down restart status"},
@@ -96,6 +100,10 @@ def main() -> None:
         _fail(f"{error.format_message()} See: {command} --help", 2)
     except HiveError as error:
         _fail(str(error), 1)
+    except FileNotFoundError:
+        if os.path.exists(".") and not os.stat(".").st_nlink:
+            _fail("the current folder has been deleted. Change to another, and try again.", 1)
+        raise
     except click.Abort:
         sys.exit(130)
 

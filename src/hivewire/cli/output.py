@@ -4,14 +4,16 @@ import json
 import os
 import sys
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TypeVar
 
 import click
 
-from hivewire.protocol.text import printable
+from hivewire.text import printable
 
 NARROWEST = 12
+
+Row = TypeVar("Row")
 
 
 def print_json(value: object) -> None:
@@ -28,18 +30,18 @@ def remark(line: str) -> None:
 
 
 def print_listing(
-    rows: list[dict[str, Any]],
-    columns: dict[str, str],
+    rows: Sequence[Row],
+    header: Sequence[str],
+    cells_of: Callable[[Row], Sequence[object]],
     as_json: bool,
     if_empty: str,
     fit: bool = True,
 ) -> None:
-    """`columns` maps titles to fields."""
     if as_json:
         print_json(rows)
     elif rows:
-        cells = [[str(row[field] or "-") for field in columns.values()] for row in rows]
-        print_table(list(columns), cells, elastic=list(columns)[-1:] * fit)
+        cells = [[str(cell or "-") for cell in cells_of(row)] for row in rows]
+        print_table(header, cells, elastic=header[-1:] if fit else ())
     else:
         remark(if_empty)
 

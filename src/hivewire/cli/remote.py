@@ -3,19 +3,19 @@
 import json
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from hivewire.cli import output
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import HivePaths
+from hivewire.errors import HiveError
+from hivewire.platform.paths import HivePaths
 
 HOST_SECONDS = 4
 # A command over ssh gets no login PATH, and so not the folder that uv and pipx install into.
 _REMOTE = ["sh", "-c", 'PATH="$PATH:$HOME/.local/bin" exec hivewire "$@"', "hivewire"]
 
-Row = dict[str, Any]
+Row = TypeVar("Row")
 
 only_here = click.option("--local", is_flag=True, help="Leave out the hosts of config.toml.")
 
@@ -40,7 +40,7 @@ def hosts() -> list[str]:
     config = HivePaths.from_environment().config
     if not (config.is_file() and b"hosts" in config.read_bytes()):
         return []  # and `ps` is spared the import
-    from hivewire.protocol.config import load_config
+    from hivewire.config.loading import load_config
 
     try:
         return list(dict.fromkeys(load_config(config).hosts))
@@ -49,8 +49,10 @@ def hosts() -> list[str]:
         return []
 
 
-def gather(names: list[str], args: list[str], read: Callable[[Row], object]) -> list[Row]:
-    """Each host's rows, with `host` added. One that gives none that we can `read` is named."""
+def gather(
+    names: list[str], args: list[str], check: Callable[[Any], Row]
+) -> list[tuple[str, list[Row]]]:
+    """Each host, with its rows. One that gives none that pass the check is named and left out."""
     import subprocess
     from concurrent.futures import ThreadPoolExecutor
 
@@ -61,8 +63,7 @@ def gather(names: list[str], args: list[str], read: Callable[[Row], object]) -> 
         try:
             done = subprocess.run(command, input=b"", capture_output=True, timeout=HOST_SECONDS)
             if not done.returncode:  # a login script may have printed something first
-                rows = json.loads(done.stdout.splitlines()[-1])
-                return [row | {"host": host} for row in rows if read(row)]
+                return list(map(check, json.loads(done.stdout.splitlines()[-1])))
             why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         except subprocess.TimeoutExpired:
             why = f"no answer within {HOST_SECONDS} s"
@@ -72,4 +73,4 @@ def gather(names: list[str], args: list[str], read: Callable[[Row], object]) -> 
         return []
 
     with ThreadPoolExecutor(32) as pool:
-        return [row for rows in pool.map(ask, names) for row in rows]
+        return list(zip(names, pool.map(ask, names), strict=True))

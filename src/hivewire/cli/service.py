@@ -6,14 +6,15 @@ from typing import Any
 import click
 
 from hivewire import __version__
+from hivewire.api import operations as api
+from hivewire.api.client import Client, DaemonAway, NotRunning
 from hivewire.cli import arguments, output
+from hivewire.config.loading import load_config
 from hivewire.protocol import offline
-from hivewire.protocol.client import Client, DaemonAway, NotRunning
-from hivewire.protocol.config import load_config
 
 
 def _announce(client: Client) -> None:
-    facts = client.call("status")
+    facts = client.call(api.status)
     if facts["damaged"]:
         output.remark(f"a damaged database was set aside in {facts['damaged']}")
     output.remark(f"running, pid {facts['pid']}")
@@ -30,7 +31,7 @@ def up() -> None:
       hivewire up
     """
     client = Client()
-    client.call("reload")
+    client.call(api.reload)
     _announce(client)
 
 
@@ -43,10 +44,10 @@ def restart() -> None:
       hivewire restart
     """
     client = Client()
-    load_config(client.paths.config)  # the old daemon stays if the new one could not start
+    load_config(client.paths.config)  # a mistake in it is told now, and not only to the log
     with suppress(DaemonAway):
-        client.call_running("status")
-        client.stop_daemon("make_way")
+        client.call_running(api.status)
+        client.stop_daemon(api.make_way)
     _announce(client)
 
 
@@ -63,12 +64,12 @@ def down(force: bool) -> None:
     """
     client = Client()
     try:
-        client.call_running("status")
+        client.call_running(api.status)
     except NotRunning:
         if not offline.should_be_running(str(client.paths.home)):
             output.remark("not running")
             return
-    for line in client.stop_daemon("down", force=force):
+    for line in client.stop_daemon(api.down, force=force):
         output.remark(line)
     output.remark("stopped")
 
@@ -86,7 +87,7 @@ def status(as_json: bool) -> None:
     facts: dict[str, Any] = {"running": False, "pid": None, "socket": str(client.paths.socket)}
     facts |= {"url": None, "version": __version__}
     with suppress(DaemonAway):
-        facts |= {"running": True, **client.call_running("status", patience=5)}
+        facts |= {"running": True, **client.within(5).call_running(api.status)}
     if as_json:
         output.print_json(facts)
     elif facts.pop("running"):

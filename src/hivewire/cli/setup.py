@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.cli import arguments, output
-from hivewire.protocol.client import Client
-from hivewire.protocol.paths import HivePaths
+from hivewire.platform.paths import HivePaths
 
 
 @click.command()
@@ -22,8 +23,9 @@ def config(as_json: bool) -> None:
     """
     import msgspec
 
+    from hivewire.config.loading import load_config
+    from hivewire.config.settings import Config
     from hivewire.notify.sending import name_of
-    from hivewire.protocol.config import Config, load_config
 
     path = HivePaths.from_environment().config
     settings, defaults = (msgspec.to_builtins(each) for each in (load_config(path), Config()))
@@ -62,10 +64,13 @@ def notify(test: bool, as_json: bool) -> None:
     Example:
       hivewire notify --test
     """
-    rows = Client().call("notifiers", test=test, patience=30)
-    columns = {"CHANNEL": "channel"} | ({"RESULT": "result"} if test else {})
+    rows = Client().within(30).call(api.notifiers, test=test)
     output.print_listing(
-        rows, columns, as_json, "Notifications are off. See [notify] in: hivewire config"
+        rows,
+        ["CHANNEL", "RESULT"] if test else ["CHANNEL"],
+        lambda row: [row["channel"], row["result"]] if test else [row["channel"]],
+        as_json,
+        "Notifications are off. See [notify] in: hivewire config",
     )
     if test and not all(row["ok"] for row in rows):
         sys.exit(1)

@@ -9,8 +9,6 @@ from click.shell_completion import get_completion_class
 
 from hivewire.cli import output
 
-_PLAIN_FLAGS = {"--version", "-v", "-V", "--help", "-h"}
-
 
 @click.command("shell-init")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]), required=False)
@@ -46,10 +44,10 @@ def wrap(ctx: click.Context, command: tuple[str, ...]) -> None:
     from hivewire.cli.engines import catalogue
     from hivewire.cli.launching import run
     from hivewire.launch.prepare import become
+    from hivewire.launch.subcommands import starts_no_agent
 
     engine = catalogue().running(command[0])
-    plain = set(engine.plain_commands.split()) if engine else set()
-    if engine is None or plain & set(command[1:2]) or _PLAIN_FLAGS & set(command[1:3]):
+    if engine is None or starts_no_agent(engine, list(command)):
         become(shutil.which(command[0]) or command[0], list(command), dict(os.environ))
     ctx.invoke(run, command=command, deny=())
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 import click
 
 from hivewire import engines
-from hivewire.background import worktrees
 from hivewire.cli import output, service
+from hivewire.errors import HiveError
+from hivewire.git import worktrees
 from hivewire.launch import installing
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import HivePaths
-from hivewire.protocol.system import WINDOWS
+from hivewire.platform.paths import HivePaths
+from hivewire.platform.system import WINDOWS
 
 _MACHINERY: tuple[str, ...] = (
     "gates",
@@ -22,7 +22,15 @@ _MACHINERY: tuple[str, ...] = (
 )
 if not WINDOWS:  # where a hook whose file is gone would block the calls of agents that go on
     _MACHINERY += ("shim",)
-_RECORDS = ("hive.db*", "damaged-*", "config.toml", "agents", "spool", "post")
+_RECORDS = (
+    "hive.db*",
+    "damaged-*",
+    "config.toml",
+    "config.last-good.toml",
+    "agents",
+    "spool",
+    "post",
+)
 
 
 @click.command()

@@ -4,14 +4,19 @@ import json
 import math
 import sys
 import time
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from hivewire.api import operations as api
+from hivewire.api.client import LONG_POLL, Client
 from hivewire.cli import arguments, output, remote
-from hivewire.protocol import wording
-from hivewire.protocol.client import LONG_POLL, Client, DaemonAway
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
+from hivewire.views import wording
+
+if TYPE_CHECKING:
+    from hivewire.api.results import AgentView
 
 LONG_EXITED = 600  # seconds
 STATES = ("starting", "working", "waiting", "idle", "exited")
@@ -19,9 +24,10 @@ STATES = ("starting", "working", "waiting", "idle", "exited")
 
 @click.command()
 @click.option("-a", "--all", "everyone", is_flag=True, help="Also agents that exited long ago.")
+@arguments.project("Only the agents in that repository.")
 @remote.only_here
 @arguments.as_json
-def ps(everyone: bool, local: bool, as_json: bool) -> None:
+def ps(everyone: bool, project: str | None, local: bool, as_json: bool) -> None:
     """List the agents, those who wait for you first.
 
     \b
@@ -29,12 +35,12 @@ def ps(everyone: bool, local: bool, as_json: bool) -> None:
       hivewire ps -a
     """
     client = Client()
-    agents, now = client.call("ps"), time.time()
-    if hosts := [] if local else remote.hosts():
-        agents = [agent | {"host": None} for agent in agents]
-        agents += remote.gather(
-            hosts, ["ps"], lambda a: (wording.agent_cells(a, now), a["subscription"])
-        )
+    agents, now = client.call(api.ps, project=project), time.time()
+    if hosts := [] if local or project else remote.hosts():
+        for agent in agents:
+            agent["host"] = None
+        for host, theirs in remote.gather(hosts, ["ps"], partial(_checked, now)):
+            agents += [{**agent, "host": host} for agent in theirs]
         agents.sort(key=lambda agent: agent["state"] != "waiting")
     if as_json:
         output.print_json(agents)
@@ -55,11 +61,20 @@ def ps(everyone: bool, local: bool, as_json: bool) -> None:
         colours=[wording.agent_colour(agent) for agent in shown],
     )
     for agent in shown:
-        if agent.get("suspended"):  # another host may be of an earlier version
+        if agent["suspended"]:
             output.remark(f"{agent['agent_id']} is suspended: {agent['suspended']}")
     if subscribers := [agent["agent_id"] for agent in shown if agent["subscription"]]:
-        output.say(["", *(wording.quota_line(plan, now) for plan in client.call("quota"))])
+        output.say(["", *(wording.quota_line(plan, now) for plan in client.call(api.quota))])
         output.remark(f"API-equivalent dollars, under a subscription: {', '.join(subscribers)}")
+
+
+def _checked(now: float, row: Any) -> "AgentView":
+    """Another host's row. It may be of another version, so we try it before we rely on it."""
+    flags = ("link_lost", "halted", "paused", "over_budget")
+    marks = [flag.replace("_", " ") for flag in flags if row[flag]]
+    agent: AgentView = {"marks": marks, "suspended": None, "subscription": False} | row
+    wording.agent_cells(agent, now)
+    return agent
 
 
 @click.command()
@@ -78,7 +93,7 @@ def events(name: str | None, follow: bool, limit: int, as_json: bool) -> None:
     """
     client = Client()
     line = wording.entry_line if sys.stdout.isatty() and not as_json else json.dumps
-    page = client.call("events", name=name, last=limit)
+    page = client.call(api.events, name=name, last=limit)
     while True:
         entries = page["entries"] if follow else page["entries"][:limit]
         limit -= len(entries)
@@ -87,7 +102,9 @@ def events(name: str | None, follow: bool, limit: int, as_json: bool) -> None:
         if not (follow or (page["more"] and limit)):
             return
         seconds = LONG_POLL if follow else 0
-        page = _through_restarts(client, "events", name=name, after=page["after"], seconds=seconds)
+        page = client.call_through_restarts(
+            api.events, name=name, after=page["after"], seconds=seconds
+        )
 
 
 @click.command()
@@ -109,7 +126,7 @@ def wait(name: str, state: str | None, timeout: float | None, check: bool) -> No
     """
     client = Client()
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    found = client.call("wait", name=name, state=state, seconds=0)
+    found = client.call(api.wait, name=name, state=state, seconds=0)
     while not found["reached"]:
         if found["agent"]["state"] == "exited":
             raise HiveError(f"{name} has exited, so it will not be {state}.")
@@ -117,21 +134,9 @@ def wait(name: str, state: str | None, timeout: float | None, check: bool) -> No
             output.remark(f"Error: timed out; {name} is {found['agent']['state']}.")
             sys.exit(124)
         seconds = min(LONG_POLL, left)
-        found = _through_restarts(client, "wait", name=name, state=state, seconds=seconds)
+        found = client.call_through_restarts(api.wait, name=name, state=state, seconds=seconds)
     agent = found["agent"]
     outcome = " ".join(filter(None, [agent["state"], agent["stop_reason"]]))
     if check and agent["stop_reason"] != "done":
         raise HiveError(f"{name} did not finish its turn ({outcome}). See: hivewire events {name}")
     output.say([outcome])
-
-
-def _through_restarts(client: Client, op: str, **args: Any) -> Any:
-    """Outlast a restart or a crash, but do not undo a `down`."""
-    from hivewire.protocol import offline
-
-    try:
-        return client.call_running(op, **args)
-    except DaemonAway:
-        if not offline.should_be_running(str(client.paths.home)):
-            raise HiveError("the daemon was stopped. Start it: hivewire up") from None
-    return client.call(op, **args)

@@ -4,22 +4,25 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
-from hivewire.core.agent import Agent, Gates, Quota, Spend, Steer
-from hivewire.core.news import Entry, Notice
+from hivewire.config.settings import Config
+from hivewire.core.agents.agent import Agent, Steer
+from hivewire.core.gates.scopes import HIVE, Gates, Scope, Switch
+from hivewire.core.journal import Entry, Notice
+from hivewire.core.projects import Projects
 from hivewire.core.rules.disk import Disk
 from hivewire.core.rules.matching import RuleSet
-from hivewire.protocol.config import Config
-from hivewire.protocol.errors import HiveError, did_you_mean
+from hivewire.core.spending.spend import Quota, Spend
+from hivewire.errors import HiveError, did_you_mean
 from hivewire.protocol.rule import ACTIONS, Action
 
-EVERYONE = "*"  # the scope of hive-wide gates
-MAX_AGENTS = 10_000
+MAX_AGENTS = 10_000  # that have not exited
+_NO_GATES = Gates()
 
 
 @dataclass
 class Changes:
     agents: set[str] = field(default_factory=set)
-    gates: set[str] = field(default_factory=set)  # agents' names, or EVERYONE
+    gates: set[Scope] = field(default_factory=set)
     removed: set[str] = field(default_factory=set)
     entries: list[Entry] = field(default_factory=list)
     quotas: bool = False
@@ -31,7 +34,8 @@ class Changes:
 @dataclass
 class Hive:
     agents: dict[str, Agent] = field(default_factory=dict)
-    gates: Gates = field(default_factory=Gates)
+    projects: Projects = field(default_factory=Projects)
+    shared_gates: dict[Scope, Gates] = field(default_factory=dict)  # of projects, and of the hive
     home_folder: str = "/"  # what `~` means in rules and paths
     disk: Disk = field(default_factory=Disk)
     changes: Changes = field(default_factory=Changes)
@@ -39,14 +43,12 @@ class Hive:
     config: Config = field(default_factory=Config)
     quotas: dict[str, dict[str, Quota]] = field(default_factory=dict)  # by account and window
     day: tuple[float, float] = (0, 0)  # the local day's start and end
-    spent_since: dict[float, Spend] = field(default_factory=dict)  # by all, for hive-wide caps
+    spent_since: dict[tuple[Scope, float], Spend] = field(default_factory=dict)  # for shared caps
     notices: list[Notice] = field(default_factory=list)
-    _rule_sets: dict[str, dict[Action, RuleSet]] = field(default_factory=dict)
+    _present: dict[str, Agent] = field(default_factory=dict)  # so that the exited cost no time
+    _rule_sets: dict[Scope, dict[Action, RuleSet]] = field(default_factory=dict)
 
-    @cached_property
-    def _steer_ids(self) -> "count[int]":
-        queued = (steer.id for agent in self.agents.values() for steer in agent.steers)
-        return count(max(queued, default=0) + 1)
+    # Agents
 
     def find(self, name: str) -> Agent:
         if name not in self.agents:
@@ -56,26 +58,47 @@ class Hive:
 
     @property
     def is_full(self) -> bool:
-        return len(self.agents) >= MAX_AGENTS
+        return len(self._present) >= MAX_AGENTS
 
     def join(self, name: str, now: float) -> Agent:
         if name not in self.agents:
             if self.is_full:
-                raise HiveError(f"the hive has {MAX_AGENTS} agents. Run: hivewire rm --exited")
-            self.agents[name] = Agent(name, since=now)
+                raise HiveError(
+                    f"{MAX_AGENTS:,} agents are running. End some, or: hivewire rm NAME"
+                )
+            self.add(Agent(name, since=now))
             self.touch(self.agents[name])
         return self.agents[name]
 
+    def add(self, agent: Agent) -> None:
+        self.agents[agent.agent_id] = agent
+        if agent.present:
+            self._present[agent.agent_id] = agent
+
     def remove(self, agent: Agent) -> None:
         del self.agents[agent.agent_id]
-        self._rule_sets.pop(agent.agent_id, None)
+        self._present.pop(agent.agent_id, None)
+        self._rule_sets.pop(agent.scope, None)
         self.changes.removed.add(agent.agent_id)
 
     def present(self) -> list[Agent]:
-        return [agent for agent in self.agents.values() if agent.present]
+        return list(self._present.values())
 
     def touch(self, agent: Agent) -> None:
-        self.changes.agents.add(agent.agent_id)
+        """Call this after any change to an agent, so that it is stored."""
+        self.changes.agents.add(name := agent.agent_id)
+        if agent.present and name in self.agents:
+            self._present[name] = self.agents[name]
+        else:
+            self._present.pop(name, None)
+
+    def changed_agents(self) -> list[Agent]:
+        return [self.agents[name] for name in self.changes.agents if name in self.agents]
+
+    @cached_property
+    def _steer_ids(self) -> "count[int]":
+        queued = (steer.id for agent in self.agents.values() for steer in agent.steers)
+        return count(max(queued, default=0) + 1)
 
     def enqueue(
         self,
@@ -91,44 +114,76 @@ class Hive:
         agent.steers.append(Steer(next(self._steer_ids), words, sender, mail, topic))
         self.touch(agent)
 
-    def changed_agents(self) -> list[Agent]:
-        return [self.agents[name] for name in self.changes.agents if name in self.agents]
-
-    def changed_scopes(self) -> list[str]:
-        return [scope for scope in self.changes.gates if scope == EVERYONE or scope in self.agents]
-
     def log(self, entry: Entry) -> None:
+        if agent := self.agents.get(entry.agent_id or ""):
+            entry.session_id, entry.turn = agent.session.id, agent.turn.number or None
         self.changes.entries.append(entry)
 
-    def gates_of(self, scope: str) -> Gates:
-        return self.gates if scope == EVERYONE else self.agents[scope].gates
+    # Scopes
 
-    def edit_gates(self, scope: str) -> Gates:
-        """The gates of a scope, marked as about to change."""
+    def scopes_of(self, agent: Agent) -> tuple[Scope, ...]:
+        """The narrowest first."""
+        if agent.project:
+            return agent.scope, Scope("project", agent.project), HIVE
+        return agent.scope, HIVE
+
+    def members(self, scope: Scope) -> list[Agent]:
+        """Of a shared scope, only those that have not exited."""
+        if scope.agent_id:
+            return [self.find(scope.agent_id)]
+        return [agent for agent in self.present() if scope in self.scopes_of(agent)]
+
+    def title(self, scope: Scope) -> str:
+        if scope.project_root:
+            return f"project {self.projects.name_of(scope.project_root)}"
+        return scope.agent_id or "all agents"
+
+    def gates_of(self, scope: Scope) -> Gates:
+        """Only to be read. `edit_gates` gives them to be changed."""
+        if scope.kind == "agent":
+            return agent.gates if (agent := self.agents.get(scope.name)) else _NO_GATES
+        return self.shared_gates.get(scope, _NO_GATES)
+
+    def edit_gates(self, scope: Scope) -> Gates:
         self.changes.gates.add(scope)
         self._rule_sets.pop(scope, None)
-        return self.gates_of(scope)
+        if scope.agent_id:
+            return self.agents[scope.agent_id].gates
+        return self.shared_gates.setdefault(scope, Gates())
+
+    def changed_scopes(self) -> list[Scope]:
+        return [s for s in self.changes.gates if s.kind != "agent" or s.name in self.agents]
+
+    def switched_on_by(self, agent: Agent, switch: Switch) -> Scope | None:
+        for scope in self.scopes_of(agent):
+            gates = self.gates_of(scope)
+            if switch in gates.switches:
+                return scope
+            if gates.exempt:
+                break
+        return None
+
+    def is_paused(self, agent: Agent) -> bool:
+        return self.switched_on_by(agent, "paused") is not None
 
     def configure(self, config: Config) -> None:
         self.config = config
-        self.edit_gates(EVERYONE)
+        self.edit_gates(HIVE)
 
-    def rules(self, scope: str, action: Action) -> list[str]:
+    def rules(self, scope: Scope, action: Action) -> list[str]:
         """The hive-wide ones include those of config.toml."""
-        standing: list[str] = getattr(self.config.rules, action) if scope == EVERYONE else []
-        return self.gates_of(scope).rules(action) + standing
+        configured: list[str] = getattr(self.config.rules, action) if scope == HIVE else []
+        return self.gates_of(scope).rules(action) + configured
 
     def rule_sets(self, agent: Agent, action: Action) -> list[RuleSet]:
-        scopes = [agent.agent_id] * (agent.agent_id in self.agents) + [EVERYONE]
-        for scope in scopes:
+        found = []
+        for scope in self.scopes_of(agent):
             if scope not in self._rule_sets:
                 self._rule_sets[scope] = {
                     each: RuleSet(texts, self.home_folder, self.disk)
                     for each in ACTIONS
                     if (texts := self.rules(scope, each))
                 }
-        found = (self._rule_sets[scope].get(action) for scope in scopes)
-        return [rules for rules in found if rules]
-
-    def is_paused(self, agent: Agent) -> bool:
-        return agent.gates.paused or (self.gates.paused and not agent.gates.exempt)
+            if rules := self._rule_sets[scope].get(action):
+                found.append(rules)
+        return found

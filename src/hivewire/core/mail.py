@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from hivewire.core.agent import FROM_HIVE, Agent
+from hivewire.api.results import MessageView
+from hivewire.core.agents.agent import FROM_HIVE, Agent
 from hivewire.core.hive import Hive
-from hivewire.protocol.errors import HiveError, did_you_mean
+from hivewire.errors import HiveError, did_you_mean
 from hivewire.protocol.letters import BROADCAST, GOD, HUMAN, POSTMASTER
 
 MAX_UNREAD = 2000
@@ -22,7 +23,7 @@ class Message(Struct, kw_only=True):
     thread: int | None = None  # the first message's id, unless this is the first
     hops: int = 0  # replies between agents since a human took part
 
-    def public(self) -> dict[str, object]:
+    def public(self) -> MessageView:
         """As in an inbox file."""
         return {
             "id": str(self.id),
@@ -30,7 +31,7 @@ class Message(Struct, kw_only=True):
             "to": self.recipient,
             "subject": self.subject,
             "body": self.body,
-            "in_reply_to": self.in_reply_to and str(self.in_reply_to),
+            "in_reply_to": str(self.in_reply_to) if self.in_reply_to else None,
             "thread": str(self.thread or self.id),
             "time": self.time,
         }
@@ -78,7 +79,7 @@ def announce(hive: Hive, reader: Agent, message: Message, file: str, wakes: bool
         body += f"\n[Cut here. The whole message is in {file}]"
     heading = f"mail {message.id}" + (f', "{message.subject}"' if message.subject else "")
     if message.sender != POSTMASTER:
-        heading += f" (to answer: {reader.hivewire} mail send {message.sender} TEXT)"
+        heading += f" (to answer: {reader.launch.hivewire} mail send {message.sender} TEXT)"
     sender = None if message.sender == HUMAN else message.sender if wakes else FROM_HIVE
     hive.enqueue(reader, f"{heading}:\n{body}", sender, mail=message.id)
 

@@ -5,9 +5,9 @@ import sys
 import time
 from contextlib import suppress
 
-from hivewire.protocol import system
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import HivePaths
+from hivewire.errors import HiveError
+from hivewire.platform import system
+from hivewire.platform.paths import HivePaths
 
 RIVAL_SECONDS = 20  # for another daemon to finish starting or stopping
 READY = b"ready"

@@ -3,33 +3,39 @@
 import asyncio
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
-from hivewire import engines
-from hivewire.core import budgets, gating, limits, links, steering, view
-from hivewire.core.agent import Agent
-from hivewire.core.dispatch import decide, decide_beside_bridge
-from hivewire.core.news import Entry
-from hivewire.core.report import Report
-from hivewire.daemon import attribution, checking, holding, interrupting, ops
-from hivewire.daemon.hub import Hub
+from hivewire import engines, text
+from hivewire.core.agents import links, steering
+from hivewire.core.agents.agent import Agent
+from hivewire.core.events.context import EventContext
+from hivewire.core.events.dispatch import decide, decide_beside_bridge
+from hivewire.core.gates import decisions
+from hivewire.core.journal import Entry, EntryKind
+from hivewire.core.spending import budgets, limits
+from hivewire.daemon import operations
+from hivewire.daemon.agents import attribution, interrupting
+from hivewire.daemon.agents.watcher import Watcher
+from hivewire.daemon.gates import checking, holding
 from hivewire.daemon.listener import Connection
-from hivewire.daemon.watcher import Watcher
+from hivewire.daemon.mail import mailboxes
+from hivewire.daemon.runtime import Runtime
 from hivewire.engines.descriptor import Engine
 from hivewire.engines.tools import describe_call
-from hivewire.protocol import frames, processes, text, wording
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
+from hivewire.git.projects import project_root
+from hivewire.platform import processes
+from hivewire.protocol import frames
 from hivewire.protocol.events import Decision, Event, Kind, flat_reply
-from hivewire.protocol.findings import QuotaReading
 from hivewire.protocol.frames import Envelope, FrameError, Request
-from hivewire.protocol.project import project_name
+from hivewire.protocol.usage import QuotaReading
+from hivewire.views import agents
 
 _BEFORE_A_REQUEST = (Kind.PROMPT, Kind.POST_TOOL, Kind.BATCH_DONE)
 
 
-async def answer(hub: Hub, watcher: Watcher, connection: Connection) -> None:
+async def answer(runtime: Runtime, watcher: Watcher, connection: Connection) -> None:
     frame = b""
     try:
         if not (frame := await connection.read_frame()):
@@ -40,39 +46,49 @@ async def answer(hub: Hub, watcher: Watcher, connection: Connection) -> None:
             case Envelope(event="--ping"):
                 await connection.send(b'="pong"\n')
             case Request():
-                await connection.send(_line(await ops.perform(hub, watcher, parsed)))
+                await connection.send(
+                    _line(await operations.answer(runtime, watcher, parsed, connection.peer_pid))
+                )
             case _:
-                await _answer_event(hub, watcher, connection, parsed)
+                await _answer_event(runtime, watcher, connection, parsed)
     except (FrameError, HiveError) as error:
         why = text.shorten(text.printable(str(error)), 160)
-        hub.hive.log(Entry(time.time(), None, "hook-frame-rejected", summary=why))
-        hub.commit()
+        runtime.hive.log(Entry(time.time(), None, EntryKind.FRAME_REJECTED, summary=why))
+        runtime.commit()
         # To a bridge, `{}` would let a call through unchecked.
         await connection.send(b'{"rejected":true}\n' if b'"bridge_pid"' in frame else b"{}\n")
 
 
 async def _answer_event(
-    hub: Hub, watcher: Watcher, connection: Connection, frame: Event | Envelope
+    runtime: Runtime, watcher: Watcher, connection: Connection, frame: Event | Envelope
 ) -> None:
     envelope = frame if isinstance(frame, Envelope) else None
     engine = engines.get(envelope.engine if envelope else engines.GENERIC)
-    event = frame if isinstance(frame, Event) else engine.translate(frame.event, frame.payload)
+    event = frame if isinstance(frame, Event) else engine.event_from(frame.event, frame.payload)
     now, name = time.time(), event.hook_event_name
     newcomer, is_call = (
-        frame.agent_id not in hub.hive.agents,
+        frame.agent_id not in runtime.hive.agents,
         name in (Kind.PRE_TOOL, Kind.TOOL_USE),
     )
-    if newcomer and is_call and hub.hive.is_full and links.is_gated(hub.hive, Agent("", now), now):
-        await connection.send(_reply(engine, envelope, name, Decision(deny=gating.HIVE_FULL)))
+    if (
+        newcomer
+        and is_call
+        and runtime.hive.is_full
+        and links.is_gated(runtime.hive, Agent("", now), now)
+    ):
+        await connection.send(_reply(engine, envelope, name, Decision(deny=decisions.HIVE_FULL)))
         return
-    agent = hub.hive.join(frame.agent_id, now)
-    if arrives := newcomer or not agent.present:
-        budgets.review(hub.hive, agent, now)
+    agent = runtime.hive.join(frame.agent_id, now)
+    arrives = newcomer or not agent.present
+    if event.cwd and not agent.cwd:
+        agent.cwd, agent.project = event.cwd, runtime.hive.projects.add(project_root(event.cwd))
+        runtime.hive.edit_gates(agent.scope)  # its project's gates cover it from now on
+        arrives = True
+    if arrives:
+        budgets.review(runtime.hive, agent, now)
     if envelope and not (agent.engine and agent.present):
         agent.engine = agent.engine or engine.name
-        hub.hive.edit_gates(agent.agent_id)  # its standing reply depends on the engine
-    if event.cwd and not agent.cwd:
-        agent.cwd, agent.project = event.cwd, project_name(Path(event.cwd))
+        runtime.hive.edit_gates(agent.scope)  # its standing reply depends on the engine
 
     call = describe_call(event.tool_name, event.tool_input, event.mcp_server)
     if engine.hides_typing:
@@ -83,11 +99,15 @@ async def _answer_event(
     if not foreign:
         attribution.complete(agent, event, engine)
         if event.bridge_pid:
-            await _note_bridge(hub, agent, event, event.bridge_pid)
-    if engine.transcripts and name in _BEFORE_A_REQUEST and limits.limits_on(hub.hive, agent, now):
+            await _note_bridge(runtime, agent, event, event.bridge_pid)
+    if (
+        engine.transcripts
+        and name in _BEFORE_A_REQUEST
+        and limits.limits_on(runtime.hive, agent, now)
+    ):
         await watcher.usage.await_usage(agent)  # or the cap would be overshot by their lag
-    report = Report(
-        hub.hive,
+    context = EventContext(
+        runtime.hive,
         agent,
         event,
         now,
@@ -100,39 +120,42 @@ async def _answer_event(
         patience=_patience(engine, event),
     )
     if is_call:
-        await checking.check_ahead(hub.hive, agent, report.target())
-    beside_bridge = envelope and agent.launch and agent.link == "bridge" and not foreign
-    decision = decide_beside_bridge(report) if beside_bridge else decide(report)
-    if name == Kind.COST and not await watcher.usage.record_frame(
-        agent, event, report.on_main_thread
-    ):
-        await connection.send(b'{"stored":false}\n')
-        return
+        await checking.check_ahead(runtime.hive, agent, context.target())
+    beside_bridge = envelope and agent.process and agent.launch.link == "bridge" and not foreign
+    decision = decide_beside_bridge(context) if beside_bridge else decide(context)
+    if name == Kind.COST:
+        sample = frames.to_sample(event, now)
+        sample.moves_gauge &= context.on_main_thread
+        if not await watcher.usage.record_or_keep(agent, sample):
+            await connection.send(b'{"stored":false}\n')
+            return
     if event.rate_limits and not foreign:
         await watcher.usage.record(agent, [QuotaReading(now, event.rate_limits)])
     await asyncio.sleep(0)  # frames that came together are decided first, and share one commit
-    hub.commit()
+    runtime.commit()
     if arrives:
-        await hub.open_mailbox(agent.agent_id)
+        await mailboxes.make(runtime.paths, agent.agent_id)
     if decision.hold:
         ours = bool(envelope or event.bridge_pid)
         if not (
-            answered := await holding.await_answer(hub, connection, report, decision.hold, ours)
+            answered := await holding.await_answer(
+                runtime, connection, context, decision.hold, ours
+            )
         ):
             return
         decision = answered
-        hub.commit()
+        runtime.commit()
 
-    if is_call and decision.stop and not report.ends_turn:
-        await interrupting.after_refusal(hub, agent)
+    if is_call and decision.stop and not context.ends_turn:
+        await interrupting.after_refusal(runtime, agent)
     if envelope and envelope.event == "--status":
-        reply = f"={_status_line(hub, agent)}\n".encode()
+        reply = f"={_status_line(runtime, agent)}\n".encode()
     else:
         reply = _reply(engine, envelope, name, decision)
     sent = await connection.send(reply)
     if decision.steer_ids:
-        steering.settle_steers(hub.hive, agent, decision.steer_ids, sent, now)
-        hub.commit()
+        steering.settle_steers(runtime.hive, agent, decision.steer_ids, sent, now)
+        runtime.commit()
 
 
 def _reply(engine: Engine, envelope: Envelope | None, name: str, decision: Decision) -> bytes:
@@ -149,26 +172,28 @@ def _patience(engine: Engine, event: Event) -> float:
     return engine.hold_seconds if answerable or not is_prompt else 0
 
 
-async def _note_bridge(hub: Hub, agent: Agent, event: Event, pid: int) -> None:
-    agent.link = "bridge"
-    if not (agent.bridge and agent.bridge[0] == pid) and (birth := processes.birth(pid)):
-        agent.bridge = (pid, birth)
-        hub.price_list.warm_up()  # while the first reply is still being written
-    if event.upstream and not agent.launch:
-        agent.upstream = event.upstream.partition("://")[2]
+async def _note_bridge(runtime: Runtime, agent: Agent, event: Event, pid: int) -> None:
+    agent.launch.link = "bridge"
+    if not (agent.launch.bridge and agent.launch.bridge[0] == pid) and (
+        birth := processes.birth(pid)
+    ):
+        agent.launch.bridge = (pid, birth)
+        runtime.prices.warm_up()  # while the first reply is still being written
+    if event.upstream and not agent.process:
+        agent.launch.upstream = event.upstream.partition("://")[2]
     if event.context_window and event.model:  # a bridge knows no window sizes
-        agent.context_size = await hub.price_list.window_of(hub.prices, event.model, event.upstream)
+        agent.session.context_size = await runtime.prices.window_of(event.model, event.upstream)
 
 
-def _status_line(hub: Hub, agent: Agent) -> str:
+def _status_line(runtime: Runtime, agent: Agent) -> str:
     parts = [agent.agent_id]
-    if agent.context_used is not None and agent.context_size:
-        cells = min(round(10 * agent.context_used / agent.context_size), 10)
-        gauge = text.gauge(agent.context_used, agent.context_size)
+    if agent.session.context_used is not None and agent.session.context_size:
+        cells = min(round(10 * agent.session.context_used / agent.session.context_size), 10)
+        gauge = text.gauge(agent.session.context_used, agent.session.context_size)
         parts.append(f"{'█' * cells}{'░' * (10 - cells)} {gauge}")
-    if agent.spend.usd is not None:
-        parts.append(text.dollars(agent.spend.usd, agent.spend.unpriced))
-    parts += wording.agent_marks(view.describe(hub.hive, agent))
+    if agent.spending.total.usd is not None:
+        parts.append(text.dollars(agent.spending.total.usd, agent.spending.total.unpriced))
+    parts += agents.describe(runtime.hive, agent)["marks"]
     return " · ".join(parts)
 
 

@@ -1,27 +1,33 @@
 """The order in which the daemon starts and stops."""
 
-import asyncio
 import gc
 import logging
 import sys
+import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack, closing
 from functools import partial
 
-from hivewire.daemon import intake
-from hivewire.daemon.damage import open_hub
-from hivewire.daemon.housekeeping import Housekeeper
+from hivewire.api.client import Client
+from hivewire.config.loading import load_config
+from hivewire.config.watching import ConfigFile
+from hivewire.core.journal import Entry, EntryKind, Notice
+from hivewire.daemon import chores, intake
+from hivewire.daemon.agents import forgetting
+from hivewire.daemon.agents.watcher import Watcher
+from hivewire.daemon.gates.standing import StandingGates
 from hivewire.daemon.http import serve_http
-from hivewire.daemon.hub import Hub
-from hivewire.daemon.notices import Notifier
-from hivewire.daemon.outboxes import Outboxes
-from hivewire.daemon.waking import Waker
-from hivewire.daemon.watcher import Watcher
+from hivewire.daemon.mail.outboxes import Outboxes
+from hivewire.daemon.mail.waking import Waker
+from hivewire.daemon.notifier import Notifier
+from hivewire.daemon.runtime import Runtime
 from hivewire.notify.sending import Courier
-from hivewire.protocol import loops
-from hivewire.protocol.client import Client
-from hivewire.protocol.paths import HivePaths
+from hivewire.platform import loops
+from hivewire.platform.paths import HivePaths
+from hivewire.protocol import offline
 from hivewire.shim.install import install_shim
+from hivewire.store import rescue
+from hivewire.store.database import Store
 
 if sys.platform == "win32":
     from hivewire.daemon.pipe_listener import PipeListener as Listener
@@ -37,41 +43,64 @@ def run(paths: HivePaths, on_ready: Callable[[], None]) -> None:
 
 async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
     async with AsyncExitStack() as stack:  # unwinds from the bottom up
-        hub = open_hub(paths)
-        stack.callback(hub.database.close)
-        stack.callback(hub.commit)
+        runtime = _open(paths)
+        stack.callback(runtime.store.close)
+        stack.callback(runtime.commit)
         stack.callback((paths.home / "open.html").unlink, missing_ok=True)
         install_shim(paths)
-        watcher = Watcher(hub)
-        notifier = Notifier(hub.hive, await stack.enter_async_context(Courier().open()))
-        hub.url = await stack.enter_async_context(serve_http(hub, watcher))
-        listener = Listener(paths, partial(intake.answer, hub, watcher))
+        watcher = Watcher(runtime)
+        notifier = Notifier(runtime.hive, await stack.enter_async_context(Courier().open()))
+        outboxes = stack.enter_context(closing(Outboxes(runtime)))
+        runtime.url = await stack.enter_async_context(serve_http(runtime, watcher))
+        listener = Listener(paths, partial(intake.answer, runtime, watcher))
         await stack.enter_async_context(listener.serving())
         watcher.links.listening()
         Client(paths).write_recipe()
-        loops.on_termination(hub.stop)
-        outboxes = Outboxes(hub)
-        stack.enter_context(outboxes.watching())
+        loops.on_termination(runtime.stop)
         on_ready()
-        chores = [listener.rebind_if_gone, watcher.links.review, outboxes.sweep, Waker(hub).review]
-        chores += [notifier.send_what_is_due, (keeper := Housekeeper(hub)).tidy, keeper.flush]
+        housekeeper = chores.Housekeeper(runtime)
         gc.freeze()  # or each full collection would walk all the imported code, while hooks wait
-        await _tick(hub, watcher, chores)
+        each_round: list[chores.Chore] = [
+            watcher.look_around,
+            listener.rebind_if_gone,
+            watcher.links.review,
+            outboxes.sweep,
+            Waker(runtime).review,
+            notifier.send_what_is_due,
+            partial(forgetting.forget_the_oldest, runtime),
+            housekeeper.tidy,
+            housekeeper.flush,
+        ]
+        await chores.run_until_stopped(runtime, each_round, watcher.interval)
 
 
-async def _tick(hub: Hub, watcher: Watcher, chores: list[Callable[[], None]]) -> None:
-    lock = hub.paths.lock.stat().st_ino
-    while not hub.stopping.is_set():
-        if not hub.paths.lock.exists() or hub.paths.lock.stat().st_ino != lock:
-            return  # the hive was deleted
+def _open(paths: HivePaths) -> Runtime:
+    """After a rescue, if its database is damaged."""
+    if not rescue.suspicion(paths.database).exists():
         try:
-            await watcher.look_around()
-            for chore in chores:
-                chore()
+            with ExitStack() as on_failure:
+                runtime = Runtime(paths, on_failure.enter_context(closing(Store(paths.database))))
+                on_failure.pop_all()
+                return runtime
         except Exception as error:
-            if not hub.stop_if_damaged(error):
-                logging.exception("looking at the agents failed")
-        try:
-            await asyncio.wait_for(hub.stopping.wait(), watcher.interval())
-        except TimeoutError:
-            continue
+            if not rescue.is_damage(error):
+                raise
+    return _rescued(paths)
+
+
+def _rescued(paths: HivePaths) -> Runtime:
+    if not (offline.should_be_running(str(paths.home)) and ConfigFile(paths).last_good()):
+        load_config(paths.config)  # a mistake in it must not cut the rescue short
+    standing = StandingGates(paths)
+    any_shut = standing.any_shut()
+    gates_lost = rescue.rescue(paths.database, pause_if_lost=any_shut)
+    runtime = Runtime(paths, Store(paths.database))
+    words = f"had a damaged database, which is now in {runtime.damaged_copy()}"
+    if gates_lost:
+        standing.forget_agents()
+        words += ". Its gates were lost, so all agents are paused" * any_shut
+    logging.error("the hive %s", words)
+    runtime.hive.log(Entry(time.time(), None, EntryKind.DATABASE_DAMAGED, summary=words))
+    runtime.hive.notices.append(Notice(None, "config", words))
+    runtime.commit()
+    return runtime

@@ -9,8 +9,8 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
+from hivewire.platform.paths import HivePaths
 from hivewire.protocol.frames import FrameError
-from hivewire.protocol.paths import HivePaths
 from hivewire.protocol.shrink import MAX_FRAME
 
 FRAME_SECONDS = 10  # to send a whole frame, and again to take the answer
@@ -22,8 +22,8 @@ DRAIN_SECONDS = 2
 class Connection:
     """A plain socket, since a transport would not tell whether an answer really went out."""
 
-    def __init__(self, client: socket.socket) -> None:
-        self._client = client
+    def __init__(self, client: socket.socket, peer_pid: int | None = None) -> None:
+        self._client, self.peer_pid = client, peer_pid
         self._loop = asyncio.get_running_loop()
 
     async def read_frame(self) -> bytes:
@@ -150,7 +150,8 @@ class Listener:
 
     def _connection(self, client: socket.socket) -> Connection | None:
         client.setblocking(False)
-        return Connection(client) if _peer_uid(client) == os.getuid() else None
+        pid, uid = _peer(client)
+        return Connection(client, pid) if uid == os.getuid() else None
 
     async def _serve(self, client: socket.socket) -> None:
         with client:
@@ -162,9 +163,10 @@ class Listener:
                 logging.exception("answering a frame failed")
 
 
-def _peer_uid(client: socket.socket) -> int:
+def _peer(client: socket.socket) -> tuple[int, int]:
+    """Its process and its user."""
     if sys.platform == "darwin":
         credentials = client.getsockopt(0, socket.LOCAL_PEERCRED, 76)  # struct xucred
-    else:
-        credentials = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)  # struct ucred
-    return int(struct.unpack_from("II", credentials)[1])
+        return client.getsockopt(0, 2), struct.unpack_from("II", credentials)[1]  # LOCAL_PEERPID
+    credentials = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)  # struct ucred
+    return struct.unpack_from("II", credentials)

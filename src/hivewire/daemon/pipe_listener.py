@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from hivewire.daemon.listener import Connection, Listener
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.pipes import Pipe
+from hivewire.errors import HiveError
+from hivewire.platform.pipes import Pipe
 
 OFFERED = 8  # a client that finds none free has to try again
 

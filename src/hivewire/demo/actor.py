@@ -15,11 +15,12 @@ from typing import Any
 from uuid import uuid4
 
 from hivewire import engines
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.demo.cast import CAST, Role
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
+from hivewire.platform.paths import HivePaths
 from hivewire.protocol.jsonio import Json
-from hivewire.protocol.paths import HivePaths
 from hivewire.shim.install import hook_command
 
 TOOL_SECONDS = 1.3
@@ -66,7 +67,7 @@ class Actor:
             return "denied"
         if block["name"] == "Mail":
             with suppress(HiveError):  # the other may not be here yet
-                Client().call_running("mail_send", letter=block["input"], sender=self._role.name)
+                Client().call_running(api.mail_send, letter=block["input"])
         time.sleep(TOOL_SECONDS / (4 if self._role.stuck else 1))
         result = "1 test failed" if self._role.stuck else f"result {uuid4().int}"
         self._hook("PostToolUse", **call, tool_response=result)

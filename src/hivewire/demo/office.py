@@ -1,5 +1,6 @@
 """Set up the demo's throw-away hive with its agents, and clear it all away."""
 
+import json
 import os
 import random
 import subprocess
@@ -13,12 +14,13 @@ from pathlib import Path
 import psutil
 
 from hivewire import engines
+from hivewire.api import operations as api
+from hivewire.api.client import Client
 from hivewire.demo.actor import URL_VARIABLE
 from hivewire.demo.cast import CAST, NEAR_ITS_CAP, Role
 from hivewire.demo.model_server import ModelServer
-from hivewire.protocol.client import Client
-from hivewire.protocol.paths import HivePaths
-from hivewire.protocol.system import DETACHED
+from hivewire.platform.paths import HivePaths, write_private
+from hivewire.platform.system import DETACHED
 
 CONFIG = f"""
 notify.desktop = false
@@ -33,9 +35,9 @@ def open_office() -> Iterator[Client]:
         client = Client(HivePaths(folder / "hive"))
         client.paths.create()
         client.paths.config.write_text(CONFIG)
-        client.call("deny", who=None, rule="Bash(git push*)")
-        stack.callback(client.stop_daemon, "down", force=True)
-        client.call("ask", who=None, rule="Bash(npm publish*)")
+        client.call(api.deny, who=None, rule="Bash(git push*)")
+        stack.callback(lambda: client.stop_daemon(api.down, force=True))
+        client.call(api.ask, who=None, rule="Bash(npm publish*)")
         server = stack.enter_context(ModelServer(remembers=False))
         for role in CAST:
             server.script(role.name, role.script())
@@ -43,9 +45,11 @@ def open_office() -> Iterator[Client]:
             _invent_a_past(client, role, project)
             stack.callback(_dismiss, _hire(role, project, client.paths, server.url))
         question = {"to": "human", "body": "May the upgrade take ten minutes of downtime?"}
-        client.call("mail_send", letter=question, sender=NEAR_ITS_CAP)
-        [spent] = client.call("cost", name=NEAR_ITS_CAP)
-        client.call("budget", who=NEAR_ITS_CAP, change={"usd": round(spent["usd"] / 0.82, 1)})
+        write_private(client.paths.outbox(NEAR_ITS_CAP) / "1.json", json.dumps(question).encode())
+        [spent] = client.call(api.cost, name=NEAR_ITS_CAP)
+        client.call(
+            api.budget, who=NEAR_ITS_CAP, change={"usd": round((spent["usd"] or 0) / 0.82, 1)}
+        )
         yield client
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 
+from hivewire.config.settings import UserEngine
 from hivewire.engines.descriptor import Bridge, Engine
-from hivewire.protocol.config import UserEngine
-from hivewire.protocol.errors import HiveError, did_you_mean
+from hivewire.errors import HiveError, did_you_mean
 
 GENERIC = "generic"
 BUILT_IN = (

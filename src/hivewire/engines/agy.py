@@ -5,7 +5,7 @@ from typing import Any
 
 from hivewire.engines import payloads
 from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, own_session
-from hivewire.engines.site import Site
+from hivewire.engines.invocation import Invocation
 from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.frames import to_event
 from hivewire.protocol.jsonio import dig, table
@@ -13,14 +13,14 @@ from hivewire.protocol.jsonio import dig, table
 _ENDINGS = {"ERROR": "error", "USER_CANCELED": "interrupted"}
 
 
-def _global_hooks(site: Site, hook: Callable[[str], str]) -> list[GlobalHook]:
+def _global_hooks(invocation: Invocation, hook: Callable[[str], str]) -> list[GlobalHook]:
     def handlers(event: str) -> list[dict[str, Any]]:
         return [{"type": "command", "command": hook(event), "timeout": 600}]
 
     # Only tool events are wrapped: wrap another, and it rejects the whole file.
     group = {event: handlers(event) for event in ("SessionStart", "PreInvocation", "Stop")}
     group |= {e: [{"matcher": "*", "hooks": handlers(e)}] for e in ("PreToolUse", "PostToolUse")}
-    return [GlobalHook(site.home / ".gemini/config/hooks.json", group, key="hivewire")]
+    return [GlobalHook(invocation.home / ".gemini/config/hooks.json", group, key="hivewire")]
 
 
 def _translate(name: str, payload: dict[str, Any]) -> Event:
@@ -93,7 +93,7 @@ ENGINE = Engine(
     programs=("agy",),
     how="installed once",
     plain_commands="help update install plugin plugins changelog models",
-    attach=lambda site, wiring: Attachment(),
+    attach=lambda invocation, wiring: Attachment(),
     global_hooks=_global_hooks,
     auto_flags=("--dangerously-skip-permissions",),
     resume_flags=lambda session_id: ["--conversation", session_id],

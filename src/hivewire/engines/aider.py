@@ -6,11 +6,11 @@ from typing import Any
 
 from hivewire.engines import files
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Release, Route
-from hivewire.engines.site import Site
+from hivewire.engines.invocation import Invocation
+from hivewire.errors import HiveError
+from hivewire.git.projects import checkout_root
 from hivewire.protocol.bridging import Api, Sign, Traits
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.jsonio import dig
-from hivewire.protocol.project import checkout_root
 
 # By litellm's name for the provider: its API, its variables (strongest first) and its default.
 _PROVIDERS: dict[str, tuple[Api, tuple[str, ...], str]] = {
@@ -38,26 +38,28 @@ _DEFAULT_ORDER = ("openrouter", "anthropic", "deepseek", "openai", "gemini")  # 
 class _Options:
     """aider's options: a flag beats the environment and `.env`, which beat its config files."""
 
-    def __init__(self, site: Site) -> None:
-        self.site, self.env = site, dict(site.env)
-        given = site.value("--config", "-c")
-        paths = [site.cwd / given] if given else self.search(".aider.conf.yml")
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation, self.env = invocation, dict(invocation.env)
+        given = invocation.value("--config", "-c")
+        paths = [invocation.cwd / given] if given else self.search(".aider.conf.yml")
         self._configs = [files.read_yaml(path) for path in paths]
         self.dotenv: dict[str, str] = {}
-        for path in [site.home / ".aider/oauth-keys.env", *self.search(".env", "env-file")]:
+        for path in [invocation.home / ".aider/oauth-keys.env", *self.search(".env", "env-file")]:
             self.dotenv |= files.read_dotenv(path, interpolate=True)
         self.env |= self.dotenv
 
     def search(self, name: str, option: str | None = None) -> list[Path]:
         """Weakest first."""
-        site = self.site
+        invocation = self.invocation
         paths = [
-            folder / name for folder in (site.home, checkout_root(site.cwd), site.cwd) if folder
+            folder / name
+            for folder in (invocation.home, checkout_root(invocation.cwd), invocation.cwd)
+            if folder
         ]
-        return paths + [site.cwd / path for path in (self.all(option)[-1:] if option else [])]
+        return paths + [invocation.cwd / path for path in (self.all(option)[-1:] if option else [])]
 
     def all(self, option: str) -> list[str]:
-        if flags := self.site.values(f"--{option}"):
+        if flags := self.invocation.values(f"--{option}"):
             return flags
         value: Any = self.env.get("AIDER_" + option.upper().replace("-", "_"))
         if value is None:
@@ -72,8 +74,8 @@ class _Options:
         return next(reversed(self.all(option)), None)
 
 
-def locate(site: Site) -> Route:
-    options = _Options(site)
+def locate(invocation: Invocation) -> Route:
+    options = _Options(invocation)
     env = options.env | _pairs(options.all("set-env"), "=")
     if base := options.last("openai-api-base"):
         env["OPENAI_API_BASE"] = base
@@ -96,7 +98,10 @@ def _provider_and_model(options: _Options, env: dict[str, str]) -> tuple[str, st
     model = options.last("model")
     if model is None:
         for alias, provider in _BY_ALIAS.items():
-            if options.site.has_flag(f"--{alias}", f"-{alias}") or options.last(alias) == "True":
+            if (
+                options.invocation.has_flag(f"--{alias}", f"-{alias}")
+                or options.last(alias) == "True"
+            ):
                 return provider, None
         keyed = {name.lower() for name in _pairs(options.all("api-key"), "=")}
         for provider in _DEFAULT_ORDER:
@@ -120,7 +125,7 @@ def _provider_and_model(options: _Options, env: dict[str, str]) -> tuple[str, st
 
 def _point(options: _Options, assignment: str) -> Attachment:
     """Only `--set-env` beats the user's `.env`. Ours must not displace theirs."""
-    if options.site.has_flag("--set-env"):
+    if options.invocation.has_flag("--set-env"):
         return Attachment(last_flags=["--set-env", assignment])
     if "AIDER_SET_ENV" in options.dotenv:
         raise HiveError("AIDER_SET_ENV in a .env file would beat ours. Set those variables there.")

@@ -10,15 +10,15 @@ from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Transcripts, Wiring
+from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
-from hivewire.engines.site import BLIND, Site
+from hivewire.errors import HiveError
+from hivewire.git.projects import checkout_root, repository_root
 from hivewire.protocol import jsonio
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.events import Decision, Event, Kind, QuotaWindow, RateLimits
-from hivewire.protocol.findings import Finding, Gauge, QuotaReading, TurnEnded
+from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.jsonio import dig
-from hivewire.protocol.project import checkout_root, repository_root
+from hivewire.protocol.usage import Finding, Gauge, QuotaReading, QuotaWindow, RateLimits, TurnEnded
 
 _HOOK_SWITCHES = ("hooks", "codex_hooks")
 _TIMEOUTS = {
@@ -29,8 +29,8 @@ _TIMEOUTS = {
 }
 
 
-def _home(site: Site) -> Path:
-    return site.folder("CODEX_HOME", ".codex")
+def _home(invocation: Invocation) -> Path:
+    return invocation.folder("CODEX_HOME", ".codex")
 
 
 def _toml(text: str) -> dict[str, Any]:
@@ -40,52 +40,59 @@ def _toml(text: str) -> dict[str, Any]:
         return {}  # Codex will say so itself
 
 
-def _config(site: Site) -> dict[str, Any]:
-    return _toml(files.read_text(_home(site) / "config.toml"))
+def _config(invocation: Invocation) -> dict[str, Any]:
+    return _toml(files.read_text(_home(invocation) / "config.toml"))
 
 
-def _layers(site: Site, *, even_untrusted: bool = False) -> list[dict[str, Any]]:
+def _layers(invocation: Invocation, *, even_untrusted: bool = False) -> list[dict[str, Any]]:
     """Its settings for this launch, weakest first."""
-    cwd = (site.cwd / (site.value("-C", "--cd") or "")).resolve()
-    own, root = _config(site), checkout_root(cwd) or cwd
-    paths = [_home(site) / f"{name}.config.toml" for name in site.values("-p", "--profile")]
+    cwd = (invocation.cwd / (invocation.value("-C", "--cd") or "")).resolve()
+    own, root = _config(invocation), checkout_root(cwd) or cwd
+    paths = [
+        _home(invocation) / f"{name}.config.toml" for name in invocation.values("-p", "--profile")
+    ]
     trust = (
         dig(own, "projects", str(each), "trust_level") for each in (cwd, root, repository_root(cwd))
     )
     if even_untrusted or "trusted" in trust:
         folders = [each for each in (cwd, *cwd.parents) if each.is_relative_to(root)]
         paths += [folder / ".codex/config.toml" for folder in reversed(folders)]
-    given = [*map(files.read_text, paths), *site.values("-c", "--config")]
-    return [_system(site, "config"), own, *map(_toml, given), _system(site, "managed_config")]
+    given = [*map(files.read_text, paths), *invocation.values("-c", "--config")]
+    return [
+        _system(invocation, "config"),
+        own,
+        *map(_toml, given),
+        _system(invocation, "managed_config"),
+    ]
 
 
-def _system(site: Site, name: str) -> dict[str, Any]:
-    folder = site.system_folder(
+def _system(invocation: Invocation, name: str) -> dict[str, Any]:
+    folder = invocation.system_folder(
         linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex"
     )
     return _toml(files.read_text(folder / f"{name}.toml"))
 
 
-def _check(site: Site) -> None:
-    site.refuse("runs the session elsewhere", "--remote", "--cloud")
-    overrides = [value.replace(" ", "") for value in site.values("-c", "--config")]
+def _check(invocation: Invocation) -> None:
+    invocation.refuse("runs the session elsewhere", "--remote", "--cloud")
+    overrides = [value.replace(" ", "") for value in invocation.values("-c", "--config")]
     if any(re.match(r"hooks[.=]", value) for value in overrides):
         raise HiveError(f"-c hooks… would replace our hooks, {BLIND}. Put yours in hooks.json.")
-    layers = _layers(site, even_untrusted=True)  # the user may yet say that they trust it
-    layers.append(_system(site, "requirements"))
+    layers = _layers(invocation, even_untrusted=True)  # the user may yet say that they trust it
+    layers.append(_system(invocation, "requirements"))
     if any(layer.get("allow_managed_hooks_only") for layer in layers):
         raise HiveError(f"allow_managed_hooks_only in Codex's settings turns ours off, {BLIND}.")
     off = any(dig(each, "features", key) is False for each in layers for key in _HOOK_SWITCHES)
-    off &= "hooks" not in site.values("--enable")
+    off &= "hooks" not in invocation.values("--enable")
     if (
         off
-        or set(_HOOK_SWITCHES) & set(site.values("--disable"))
+        or set(_HOOK_SWITCHES) & set(invocation.values("--disable"))
         or "features.hooks=false" in overrides
     ):
         raise HiveError(f"Codex's hooks feature is turned off, {BLIND}. Turn it on.")
 
 
-def _attach(site: Site, wiring: Wiring) -> Attachment:
+def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     flags, trusted = [], []
     for event, timeout in _TIMEOUTS.items():
         command = wiring.hook(event)
@@ -101,12 +108,12 @@ def _attach(site: Site, wiring: Wiring) -> Attachment:
             f'"/<session-flags>/config.toml:{label}:0:0"={{trusted_hash="sha256:{digest}"}}'
         )
     flags += ["-c", f"hooks.state={{{','.join(trusted)}}}"]
-    return Attachment(flags, last_flags=_open_outbox(site, wiring.outbox))
+    return Attachment(flags, last_flags=_open_outbox(invocation, wiring.outbox))
 
 
-def _open_outbox(site: Site, outbox: Path) -> list[str]:
+def _open_outbox(invocation: Invocation, outbox: Path) -> list[str]:
     """Not `--add-dir`, with which Codex refuses to start in a read-only sandbox."""
-    theirs = files.last_set(_layers(site), "sandbox_workspace_write", "writable_roots") or []
+    theirs = files.last_set(_layers(invocation), "sandbox_workspace_write", "writable_roots") or []
     return ["-c", f"sandbox_workspace_write.writable_roots={_json([*theirs, str(outbox)])}"]
 
 
@@ -195,6 +202,7 @@ ENGINE = Engine(
     how="-c hooks",
     plain_commands="agents login logout mcp plugin app-server remote-control completion"
     " update doctor sandbox debug queue archive delete unarchive exec-server features help apply",
+    agent_commands=("resume", "fork", "review"),
     session_commands=("exec", "e"),
     check=_check,
     attach=_attach,
@@ -202,7 +210,7 @@ ENGINE = Engine(
     resume_flags=lambda session_id: ["resume", session_id],
     state_folder=_home,
     key_variables=("CODEX_API_KEY",),
-    model=lambda site: site.value("-m", "--model") or _config(site).get("model"),
+    model=lambda invocation: invocation.value("-m", "--model") or _config(invocation).get("model"),
     greets=False,
     translate=_translate,
     reply=_reply,
@@ -210,7 +218,7 @@ ENGINE = Engine(
     stop_events=(Kind.PROMPT, Kind.STOP),
     hides_typing=True,
     hold_seconds=570,
-    is_interactive=lambda site: not {"exec", "e"} & set(site.options),
+    is_interactive=lambda invocation: not {"exec", "e"} & set(invocation.options),
     prompt=Prompt(r"[─\n]\n\u203a ‸ *\n *[─\n]"),
     interrupt_keys=("Escape",),
     recorded_calls=_recorded_calls,

@@ -7,15 +7,15 @@ from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Transcripts, Wiring
+from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
-from hivewire.engines.site import BLIND, Site
+from hivewire.errors import HiveError
+from hivewire.git.projects import checkout_root
 from hivewire.protocol import jsonio
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Decision, Event, Kind
-from hivewire.protocol.findings import Answered, Finding, TurnEnded
 from hivewire.protocol.jsonio import dig
-from hivewire.protocol.project import checkout_root
+from hivewire.protocol.usage import Answered, Finding, TurnEnded
 
 _SETTINGS_FILES = ("settings.json", "settings.local.json")
 _EVENTS = (
@@ -24,22 +24,24 @@ _EVENTS = (
 )
 
 
-def _home(site: Site) -> Path:
-    return site.folder("COPILOT_HOME", ".copilot")
+def _home(invocation: Invocation) -> Path:
+    return invocation.folder("COPILOT_HOME", ".copilot")
 
 
-def _check(site: Site) -> None:
-    site.refuse("runs the session elsewhere", "--connect")
-    root = checkout_root(site.cwd) or site.cwd
-    own = [_home(site) / name for name in ("config.json", "settings.json")]
-    folders = (each for each in (site.cwd, *site.cwd.parents) if each.is_relative_to(root))
+def _check(invocation: Invocation) -> None:
+    invocation.refuse("runs the session elsewhere", "--connect")
+    root = checkout_root(invocation.cwd) or invocation.cwd
+    own = [_home(invocation) / name for name in ("config.json", "settings.json")]
+    folders = (
+        each for each in (invocation.cwd, *invocation.cwd.parents) if each.is_relative_to(root)
+    )
     projects = [folder / name for folder in folders for name in (".github/copilot", ".claude")]
     for path in [*own, *(each / name for each in projects for name in _SETTINGS_FILES)]:
         if files.read_json(path).get("disableAllHooks"):
             raise HiveError(f"disableAllHooks in {path} turns hooks off, {BLIND}. Remove it.")
 
 
-def _attach(site: Site, wiring: Wiring) -> Attachment:
+def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     plugin = wiring.folder / "plugin"
     hooks = {
         event: [{"type": "command", "bash": wiring.hook(event), "timeoutSec": 600}]

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from hivewire.engines.invocation import Invocation
 from hivewire.engines.payloads import flat_text
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import PLAIN_PROMPT, Prompt
-from hivewire.engines.site import Site
 from hivewire.protocol.bridging import Api, Traits
 from hivewire.protocol.events import Abilities, Decision, Event, Kind, State
-from hivewire.protocol.findings import Finding
-from hivewire.protocol.frames import to_event
+from hivewire.protocol.frames import FrameError, to_event
+from hivewire.protocol.usage import Finding
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,13 @@ class Bridge:
     base_url_env: str
     inbox_delivery: Literal["terminal"] = "terminal"
     upstream: str | None = None  # where the CLI goes if that variable is not set
-    locate: Callable[[Site], Route] | None = None  # for a CLI whose settings can beat the variable
+    locate: Callable[[Invocation], Route] | None = (
+        None  # for a CLI whose settings can beat the variable
+    )
     beside_hooks: bool = False  # it is the usual link, with the hooks as second signal and fallback
     traits: Traits = field(default_factory=Traits)
     # The flags that give a new session this id; None if the user's own flags pick the session.
-    name_session: Callable[[Site, str], list[str] | None] = lambda site, session_id: []
+    name_session: Callable[[Invocation, str], list[str] | None] = lambda invocation, session_id: []
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Transcripts:
     shrinks_on_interrupt: bool = False
 
 
-class Situation(NamedTuple):
+class TurnFacts(NamedTuple):
     """What is known of an agent when an event comes that does not say whose it is."""
 
     session_id: str | None
@@ -117,14 +119,14 @@ class Situation(NamedTuple):
     open_calls: Sequence[str]
 
 
-def own_session(event: Event, situation: Situation) -> str | None:
+def own_session(event: Event, facts: TurnFacts) -> str | None:
     """For a CLI whose subagents differ only in their session id."""
-    other = situation.in_turn and situation.session_id not in (None, event.session_id)
+    other = facts.in_turn and facts.session_id not in (None, event.session_id)
     return event.session_id if other else None
 
 
-def session_id_flag(site: Site, session_id: str) -> list[str] | None:
-    theirs = site.has_flag("-c", "--continue", "-r", "--resume", "--session-id", "--from-pr")
+def session_id_flag(invocation: Invocation, session_id: str) -> list[str] | None:
+    theirs = invocation.has_flag("-c", "--continue", "-r", "--resume", "--session-id", "--from-pr")
     return None if theirs else ["--session-id", session_id]
 
 
@@ -146,31 +148,37 @@ class Engine:
     how: str = "the bridge"  # it is attached, in a few words
 
     # Launching. The checks raise HiveError if the launch would be off the wire.
-    check: Callable[[Site], None] = lambda site: None  # of its hooks
-    check_reach: Callable[[Site], None] = lambda site: None  # of any link at all
-    attach: Callable[[Site, Wiring], Attachment] | None = None  # its hooks
-    global_hooks: Callable[[Site, Callable[[str], str]], list[GlobalHook]] | None = None
+    check: Callable[[Invocation], None] = lambda invocation: None  # of its hooks
+    check_reach: Callable[[Invocation], None] = lambda invocation: None  # of any link at all
+    attach: Callable[[Invocation, Wiring], Attachment] | None = None  # its hooks
+    global_hooks: Callable[[Invocation, Callable[[str], str]], list[GlobalHook]] | None = None
     bridge: Bridge | None = None
     plain_commands: str = ""  # first arguments that start no agent
+    # Settings of ours that the CLI names in the resume line which it prints at its exit. They are
+    # emptied then, so that the line starts a normal session.
+    files_named_at_exit: tuple[str, ...] = ()
     session_commands: tuple[str, ...] = ()  # first arguments that our flags must follow
+    agent_commands: tuple[str, ...] = ()  # other first arguments that start an agent
     auto_flags: tuple[str, ...] | None = None
     resume_flags: Callable[[str], list[str]] | None = None
-    state_folder: Callable[[Site], Path | None] = lambda site: None
+    state_folder: Callable[[Invocation], Path | None] = lambda invocation: None
     key_variables: tuple[str, ...] = ()  # set, they mean billing by key and no subscription
-    model: Callable[[Site], str | None] = lambda site: None  # only if it reports no costs itself
+    model: Callable[[Invocation], str | None] = lambda invocation: (
+        None
+    )  # only if it reports no costs itself
     makes_tool_calls: bool = True
     greets: bool = True  # a hook fires at its start, and not only at the first prompt
 
     # Hooks.
     translate: Callable[[str, dict[str, Any]], Event] = _translate
-    subagent: Callable[[Event, Situation], str | None] = lambda event, situation: None
+    subagent: Callable[[Event, TurnFacts], str | None] = lambda event, facts: None
     reply: Callable[[str, Decision], str] = flat_text
     context_events: tuple[Kind, ...] = (*_OPENINGS, Kind.POST_TOOL)  # replies reach the model
     stop_events: tuple[Kind, ...] = tuple(Kind)  # replies can end the turn
     hides_typing: bool = False  # the model can type into a running command, and no hook fires
     hold_seconds: float = 50  # how long a call may wait for the operator, below the CLI's limit
     # Whether its own prompt can be answered from a hook while the dialog stays usable.
-    is_interactive: Callable[[Site], bool] = lambda site: False
+    is_interactive: Callable[[Invocation], bool] = lambda invocation: False
     answers_prompt: Callable[[Event], bool] = lambda event: False
     # For the shim while the daemon is away, in the CLI's own spelling.
     gate_events: tuple[str, ...] = (Kind.PRE_TOOL, Kind.TOOL_USE)
@@ -190,6 +198,13 @@ class Engine:
     hooks_carry_usage: bool = False
     writes_usage_late: bool = False  # after the hooks of the calls that the reply asked for
     recorded_calls: Callable[[Records], Iterable[Asked | Ran]] | None = None
+
+    def event_from(self, name: str, payload: dict[str, Any]) -> Event:
+        """Raises FrameError, whatever is wrong with the payload."""
+        try:
+            return self.translate(name, payload)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise FrameError(f"not understood: {type(error).__name__}") from None
 
     @property
     def prefers_bridge(self) -> bool:

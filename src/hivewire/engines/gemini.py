@@ -12,17 +12,17 @@ from hivewire.engines.descriptor import (
     Engine,
     GlobalHook,
     Release,
-    Situation,
     Transcripts,
+    TurnFacts,
 )
+from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
-from hivewire.engines.site import BLIND, Site
+from hivewire.errors import HiveError
 from hivewire.protocol import jsonio
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Decision, Event, Kind
-from hivewire.protocol.findings import Finding, TurnEnded
 from hivewire.protocol.jsonio import dig, table
+from hivewire.protocol.usage import Finding, TurnEnded
 
 _KINDS = {
     "SessionStart": Kind.SESSION_START,
@@ -35,13 +35,13 @@ _KINDS = {
 }
 
 
-def _home(site: Site) -> Path:
-    return Path(site.env.get("GEMINI_CLI_HOME") or site.home) / ".gemini"
+def _home(invocation: Invocation) -> Path:
+    return Path(invocation.env.get("GEMINI_CLI_HOME") or invocation.home) / ".gemini"
 
 
-def _global_hooks(site: Site, hook: Callable[[str], str]) -> list[GlobalHook]:
-    files.read_json(_home(site) / "settings.json")  # with broken settings it would not start
-    folder = _home(site) / "extensions/hivewire"
+def _global_hooks(invocation: Invocation, hook: Callable[[str], str]) -> list[GlobalHook]:
+    files.read_json(_home(invocation) / "settings.json")  # with broken settings it would not start
+    folder = _home(invocation) / "extensions/hivewire"
     hooks = payloads.hook_table(
         _KINDS, hook, lambda event: 600_000 if event == "BeforeTool" else 10_000
     )
@@ -51,15 +51,15 @@ def _global_hooks(site: Site, hook: Callable[[str], str]) -> list[GlobalHook]:
     ]
 
 
-def _check(site: Site) -> None:
-    system = site.system_folder(
+def _check(invocation: Invocation) -> None:
+    system = invocation.system_folder(
         linux="/etc/gemini-cli",
         macos="/Library/Application Support/GeminiCli",
         windows="C:/ProgramData/gemini-cli",
     )
-    folders = (_home(site), site.cwd / ".gemini", system)
+    folders = (_home(invocation), invocation.cwd / ".gemini", system)
     layers = [files.read_json(folder / "settings.json") for folder in folders]
-    site.refuse_sandbox("GEMINI_SANDBOX", files.last_set(layers, "tools", "sandbox"))
+    invocation.refuse_sandbox("GEMINI_SANDBOX", files.last_set(layers, "tools", "sandbox"))
     for keys in (("hooksConfig", "enabled"), ("admin", "extensions", "enabled")):
         if files.last_set(layers, *keys) is False:
             raise HiveError(f"{'.'.join(keys)} is false in its settings, {BLIND}. Remove that.")
@@ -70,13 +70,13 @@ def _check(site: Site) -> None:
     disabled = [each for layer in layers for each in dig(layer, "hooksConfig", "disabled") or ()]
     if any("hook.py" in str(each) for each in disabled):
         raise HiveError(f"hooksConfig.disabled names a hook of ours, {BLIND}. Remove it there.")
-    if site.env.get("GITHUB_SHA") or site.env.get("SURFACE") == "Github":
+    if invocation.env.get("GITHUB_SHA") or invocation.env.get("SURFACE") == "Github":
         raise HiveError(f"with GITHUB_SHA set it empties its hooks' environment, {BLIND}.")
-    if site.has_flag("-e", "--extensions") and "hivewire" not in " ".join(site.options):
+    if invocation.has_flag("-e", "--extensions") and "hivewire" not in " ".join(invocation.options):
         raise HiveError(f"--extensions leaves ours out, {BLIND}. Add: -e hivewire")
-    enablement = files.read_json(_home(site) / "extensions/extension-enablement.json")
+    enablement = files.read_json(_home(invocation) / "extensions/extension-enablement.json")
     rules = dig(enablement, "hivewire", "overrides") or []
-    here = [rule for rule in rules if fnmatchcase(f"{site.cwd}/", rule.lstrip("!"))]
+    here = [rule for rule in rules if fnmatchcase(f"{invocation.cwd}/", rule.lstrip("!"))]
     if here and here[-1].startswith("!"):
         raise HiveError(
             f"our extension is disabled, {BLIND}. Run: gemini extensions enable hivewire"
@@ -94,9 +94,9 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     )
 
 
-def _subagent(event: Event, situation: Situation) -> str | None:
+def _subagent(event: Event, facts: TurnFacts) -> str | None:
     """A subagent's events are unmarked, but come inside the call that started it."""
-    inside = "invoke_agent" in situation.open_calls and event.tool_name != "invoke_agent"
+    inside = "invoke_agent" in facts.open_calls and event.tool_name != "invoke_agent"
     return "subagent" if inside and event.tool_name else None
 
 
@@ -162,7 +162,7 @@ ENGINE = Engine(
     plain_commands="mcp extensions extension skills hooks gemma models"
     " --list-sessions --list-models",
     check=_check,
-    attach=lambda site, wiring: Attachment(),
+    attach=lambda invocation, wiring: Attachment(),
     global_hooks=_global_hooks,
     auto_flags=("--yolo",),
     prompt=Prompt(r"\n [>*] ‸ *(\n+.+){0,3}\s*\Z", "  Type your message or @path/to/file"),

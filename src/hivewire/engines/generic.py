@@ -6,6 +6,6 @@ from hivewire.protocol.events import Kind
 ENGINE = Engine(
     name="generic",
     title="A program that sends flat frames",
-    attach=lambda site, wiring: Attachment(),
+    attach=lambda invocation, wiring: Attachment(),
     context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL, Kind.TOOL_FAILED),
 )

@@ -8,8 +8,8 @@ from typing import Any
 
 from hivewire.engines import files
 from hivewire.engines.descriptor import GlobalHook
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import write_private
+from hivewire.errors import HiveError
+from hivewire.platform.paths import write_private
 
 
 def _present(entry: GlobalHook) -> Any:

@@ -9,13 +9,13 @@ from urllib.parse import quote
 
 from hivewire.engines import payloads
 from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, Transcripts, Wiring
-from hivewire.engines.site import Site
+from hivewire.engines.invocation import Invocation
 from hivewire.protocol import jsonio
 from hivewire.protocol.events import Decision, Event, Kind
-from hivewire.protocol.findings import Finding, Gauge
 from hivewire.protocol.frames import to_event
 from hivewire.protocol.jsonio import dig, table
 from hivewire.protocol.shrink import CUT_MARK
+from hivewire.protocol.usage import Finding, Gauge
 
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
@@ -23,18 +23,18 @@ _EVENTS = (
 )
 
 
-def _home(site: Site) -> Path:
-    return site.folder("GROK_HOME", ".grok")
+def _home(invocation: Invocation) -> Path:
+    return invocation.folder("GROK_HOME", ".grok")
 
 
-def _global_hooks(site: Site, hook: Callable[[str], str]) -> list[GlobalHook]:
+def _global_hooks(invocation: Invocation, hook: Callable[[str], str]) -> list[GlobalHook]:
     hooks = payloads.hook_table(_EVENTS, hook, lambda event: 600 if event == "PreToolUse" else 10)
-    return [GlobalHook(_home(site) / "hooks/hivewire.json", {"hooks": hooks})]
+    return [GlobalHook(_home(invocation) / "hooks/hivewire.json", {"hooks": hooks})]
 
 
-def _attach(site: Site, wiring: Wiring) -> Attachment:
+def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     """It throws away what a hook says to a prompt, so the goal goes in as a rule."""
-    goal = wiring.goal and not site.has_flag("--rules", "--append-system-prompt")
+    goal = wiring.goal and not invocation.has_flag("--rules", "--append-system-prompt")
     return Attachment(["--rules", f"Your standing goal: {wiring.goal}"] if goal else [])
 
 

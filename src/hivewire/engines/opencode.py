@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring, own_session
+from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
-from hivewire.engines.site import BLIND, Site
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
 from hivewire.protocol.jsonio import dig
@@ -30,16 +30,19 @@ _KINDS = {
 }
 
 
-def _check(site: Site) -> None:
-    site.refuse("turns plugins off", "--pure")
-    site.refuse("runs the session elsewhere", "--attach")
-    if site.args[:1] == ["attach"] or site.env.get("OPENCODE_PURE", "0").lower() in ("1", "true"):
+def _check(invocation: Invocation) -> None:
+    invocation.refuse("turns plugins off", "--pure")
+    invocation.refuse("runs the session elsewhere", "--attach")
+    if invocation.args[:1] == ["attach"] or invocation.env.get("OPENCODE_PURE", "0").lower() in (
+        "1",
+        "true",
+    ):
         raise HiveError(f"our plugin would not be loaded, {BLIND}.")
-    files.parse_json(site.env.get(_CONFIG, ""), _CONFIG)
+    files.parse_json(invocation.env.get(_CONFIG, ""), _CONFIG)
 
 
-def _attach(site: Site, wiring: Wiring) -> Attachment:
-    config = files.parse_json(site.env.get(_CONFIG, ""), _CONFIG)
+def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
+    config = files.parse_json(invocation.env.get(_CONFIG, ""), _CONFIG)
     config["plugin"] = [*config.get("plugin", []), (wiring.plugins / "opencode.mjs").as_uri()]
     return Attachment(env={_CONFIG: json.dumps(config), **wiring.for_plugin(_KINDS)})
 
@@ -97,9 +100,8 @@ def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
         1000 * each for each in (records.read_until or records.launched, records.launched)
     )
     values = {"session": records.session_id, "folder": str(records.folder)}
-    with closing(
-        sqlite3.connect(f"{(records.home / 'opencode.db').as_uri()}?mode=ro", uri=True)
-    ) as database:
+    rows, uri = [], f"{(records.home / 'opencode.db').as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as database:
         query = _CALLS.format(sessions=sessions)
         rows = database.execute(query, values | {"after": after, "launched": launched}).fetchall()
     for session, created, updated, call_id, tool, status in rows:
@@ -118,13 +120,14 @@ ENGINE = Engine(
     how="a plugin",
     plain_commands="completion mcp attach debug providers auth agent upgrade uninstall models stats"
     " export import github session plugin db serve web acp",
+    agent_commands=("pr",),
     session_commands=("run",),
     check=_check,
     attach=_attach,
     auto_flags=("--auto",),
     prompt=Prompt(r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n"),
     resume_flags=lambda session_id: ["--session", session_id],
-    state_folder=lambda site: site.folder("XDG_DATA_HOME", ".local/share") / "opencode",
+    state_folder=lambda invocation: invocation.folder("XDG_DATA_HOME", ".local/share") / "opencode",
     plugin_interrupts=True,
     recorded_calls=_recorded_calls,
     translate=_translate,

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from hivewire.protocol.events import Decision, Event, Kind, flat_reply
-from hivewire.protocol.findings import Sample
 from hivewire.protocol.frames import to_event
 from hivewire.protocol.jsonio import Json, table
+from hivewire.protocol.usage import Sample
 
 _COMMON_FIELDS = (
     *("session_id", "cwd", "transcript_path", "model", "tool_name", "tool_input", "tool_response"),

@@ -7,9 +7,9 @@ from typing import Any
 
 from hivewire.engines import payloads
 from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring
+from hivewire.engines.invocation import Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
-from hivewire.engines.site import Site
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
 from hivewire.protocol.jsonio import dig, tables
@@ -26,7 +26,7 @@ _KINDS = {
 _ENDINGS = {"aborted": "interrupted", "error": "error"}
 
 
-def _attach(site: Site, wiring: Wiring) -> Attachment:
+def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     return Attachment(["-e", str(wiring.plugins / "pi.mjs")], wiring.for_plugin(_KINDS))
 
 
@@ -78,14 +78,14 @@ ENGINE = Engine(
     name="pi",
     title="pi",
     programs=("pi",),
-    release=Release("npm", "@mariozechner/pi-coding-agent", "0.73.1"),
+    release=Release("npm", "@earendil-works/pi-coding-agent", "1.12.0"),
     how="an extension",
-    plain_commands="install remove uninstall update list config --list-models --export",
+    plain_commands="install remove uninstall update list config auth mcp --list-models --export",
     attach=_attach,
     auto_flags=(),  # it never asks
     prompt=Prompt(r"─\n‸ *\n─"),
     resume_flags=lambda session_id: ["--session", session_id],
-    state_folder=lambda site: site.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
+    state_folder=lambda invocation: invocation.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
     plugin_interrupts=True,
     recorded_calls=_recorded_calls,
     translate=_translate,

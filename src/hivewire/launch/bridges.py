@@ -14,13 +14,13 @@ from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
 
+from hivewire.api.client import daemon_recipe
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Route
-from hivewire.engines.site import Site
-from hivewire.protocol import processes, system
+from hivewire.engines.invocation import Invocation
+from hivewire.errors import HiveError
+from hivewire.platform import processes, system
+from hivewire.platform.paths import HivePaths
 from hivewire.protocol.bridging import SDK_DEFAULTS, SETTINGS_VARIABLE, Api, Launched, Traits
-from hivewire.protocol.client import daemon_recipe
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import HivePaths
 
 # On top of the daemon's. The bridge passes the CLI's key through, and needs none of its own.
 _NETWORK_VARIABLES = {
@@ -51,13 +51,15 @@ def bridge_for(engine: Engine, asked: BridgeOptions) -> Bridge | None:
     return replace(known, api=asked.api or known.api)
 
 
-def find_route(bridge: Bridge, site: Site, asked: BridgeOptions, own_url: str) -> tuple[Route, str]:
+def find_route(
+    bridge: Bridge, invocation: Invocation, asked: BridgeOptions, own_url: str
+) -> tuple[Route, str]:
     """The route, and its upstream. A key must never go to a host that we only guessed."""
     variable = bridge.base_url_env
     if bridge.locate:
-        route = bridge.locate(site)
+        route = bridge.locate(invocation)
     else:
-        upstream = site.env.get(variable) or bridge.upstream
+        upstream = invocation.env.get(variable) or bridge.upstream
         route = Route(bridge.api, upstream, lambda url, _: Attachment(env={variable: url}))
     if asked.api not in (None, route.api):
         raise HiveError(f"this CLI is set up for the {route.api} API, not {asked.api}.")
@@ -93,7 +95,7 @@ class Address:
         self, paths: HivePaths, users_env: Mapping[str, str], own: dict[str, str], traits: Traits
     ) -> None:
         pid, descriptor = os.getpid(), self._socket.fileno()
-        birth = processes.birth(pid) or 0
+        birth = processes.birth(pid) or ""
         launched = Launched(own["HIVE_LAUNCH"], self._secret, descriptor, pid, birth, traits)
         recipe = daemon_recipe(paths)
         network = {k: v for k, v in users_env.items() if k.lower() in _NETWORK_VARIABLES}

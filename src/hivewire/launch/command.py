@@ -1,5 +1,6 @@
 """Weave our flags into the user's command line."""
 
+import os
 from pathlib import Path
 
 from hivewire.engines.descriptor import Attachment, Engine
@@ -17,6 +18,23 @@ def with_attachment(command: list[str], engine: Engine, attachment: Attachment) 
     start = end if start is None else start
     options = _without(command[start:end], attachment.dropped_flags)
     return [*command[:start], *attachment.flags, *options, *attachment.last_flags, *command[end:]]
+
+
+def without_our_flags(command: list[str], our_folder: Path) -> list[str]:
+    """A CLI's resume line repeats our flags, with which each hook would fire twice."""
+
+    def is_ours(word: str, following: str) -> bool:
+        flag, equals, value = word.partition("=")
+        path = os.path.expanduser(value if equals else following)
+        return flag in ("--settings", "--plugin-dir") and Path(path).is_relative_to(our_folder)
+
+    kept, words = [], iter(zip(command, [*command[1:], ""], strict=False))
+    for word, following in words:
+        if not is_ours(word, following):
+            kept.append(word)
+        elif "=" not in word:
+            next(words)
+    return kept
 
 
 def _without(options: list[str], flags: tuple[str, ...]) -> list[str]:

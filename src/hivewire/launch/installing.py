@@ -6,15 +6,15 @@ from pathlib import Path
 
 from hivewire.engines import global_hooks
 from hivewire.engines.descriptor import Engine, GlobalHook
-from hivewire.engines.site import Site
-from hivewire.protocol.paths import HivePaths
+from hivewire.engines.invocation import Invocation
+from hivewire.platform.paths import HivePaths
 from hivewire.shim.install import hook_command
 
 
 def _entries(engine: Engine, paths: HivePaths) -> list[GlobalHook]:
     hook = partial(hook_command, paths, engine.name, is_global=True)
-    site = Site([], os.environ, Path.cwd())
-    return engine.global_hooks(site, hook) if engine.global_hooks else []
+    invocation = Invocation([], os.environ, Path(os.getcwd() if os.stat(".").st_nlink else os.sep))
+    return engine.global_hooks(invocation, hook) if engine.global_hooks else []
 
 
 def is_missing(engine: Engine, paths: HivePaths) -> bool:

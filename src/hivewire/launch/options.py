@@ -6,8 +6,6 @@ from typing import Any
 
 from hivewire.protocol.bridging import Api
 
-# Those that the daemon acts on; the rest only shape the command.
-FOR_THE_HIVE = ("resume", "goal", "god", "deny", "usd", "tokens", "tmux_session")
 _PLAIN_URL = re.compile(r"https?://[\w.:\[\]-]+(/(api|openai|anthropic|beta|v\d\w{0,6}))*/?")
 
 

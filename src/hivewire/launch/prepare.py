@@ -9,23 +9,25 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-import msgspec
-
 from hivewire import engines
+from hivewire.api import operations as api
+from hivewire.api.client import Client
+from hivewire.api.results import Admission, EarlierLaunch
+from hivewire.config.loading import load_config
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Wiring
-from hivewire.engines.site import Site
+from hivewire.engines.invocation import Invocation
+from hivewire.errors import HiveError
+from hivewire.git.projects import project_root
 from hivewire.launch import bridges, environment, installing
-from hivewire.launch.command import with_attachment
-from hivewire.launch.options import FOR_THE_HIVE, Options
-from hivewire.protocol import system
-from hivewire.protocol.client import Client
-from hivewire.protocol.config import load_config
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import write_private
+from hivewire.launch.command import with_attachment, without_our_flags
+from hivewire.launch.options import Options
+from hivewire.platform import system
+from hivewire.platform.paths import write_private
+from hivewire.protocol.events import LaunchOptions
 from hivewire.shim.install import hook_command, waiter_command
 
 _CMD_SYNTAX = r'[&|<>^%"\r\n]'
@@ -60,11 +62,16 @@ class Plan:
         self._client, self._options = client, options
         catalogue = engines.Catalogue(load_config(client.paths.config).engines)
         env, cwd = environment.users_own(os.environ), Path.cwd()
-        self._earlier = _earlier_agent(client, catalogue, options, cwd) if options.resume else {}
-        self.command = options.command or list(filter(None, [self._earlier.get("program")]))
+        self._earlier = _earlier_agent(client, catalogue, options, cwd) if options.resume else None
+        self.command = options.command or list(
+            filter(None, [self._earlier["program"] if self._earlier else ""])
+        )
+        self.command = without_our_flags(self.command, client.paths.agents)
         if not self.command:
             raise HiveError("which CLI? Name it after the options. See: hivewire run --help")
-        self.engine = _engine(catalogue, options, self.command[0], self._earlier.get("engine"))
+        self.engine = _engine(
+            catalogue, options, self.command[0], self._earlier["engine"] if self._earlier else None
+        )
         if not (program := shutil.which(self.command[0])):
             raise HiveError(
                 f'there is no program "{self.command[0]}". Install it, or give its path.'
@@ -75,29 +82,31 @@ class Plan:
             env["PWD"] = str(cwd)
             if not cwd.is_dir():
                 raise HiveError(f"{self._earlier['agent_id']}'s folder, {cwd}, is gone.")
-        self.site = Site(self.command[1:], env, cwd)
+        self.invocation = Invocation(self.command[1:], env, cwd)
         self._has_terminal = os.isatty(0) and os.isatty(1)
-        self._interactive = self._has_terminal and self.engine.is_interactive(self.site)
+        self._interactive = self._has_terminal and self.engine.is_interactive(self.invocation)
         self._flags = _asked_for_flags(self.engine, options, self._earlier)
-        self._session_id: str | None = self._earlier.get("session_id")
+        self._session_id = self._earlier["session_id"] if self._earlier else None
 
         self._remarks: list[str] = []
         self._upstream: str | None = None
-        self.engine.check_reach(self.site)
+        self.engine.check_reach(self.invocation)
         self._bridge = self._find_bridge()
         if self._bridge:
             self._name_session(self._bridge)
         else:
-            self.engine.check(self.site)
+            self.engine.check(self.invocation)
 
     def _find_bridge(self) -> Bridge | None:
         options = self._options
         asked = bridges.BridgeOptions(options.bridge, options.base_url_env, options.upstream)
         if not (bridge := bridges.bridge_for(self.engine, asked)):
             return None
-        own_url = self._client.call("status")["url"]
+        own_url = self._client.call(api.status)["url"]
         try:
-            self._route, self._upstream = bridges.find_route(bridge, self.site, asked, own_url)
+            self._route, self._upstream = bridges.find_route(
+                bridge, self.invocation, asked, own_url
+            )
         except HiveError as error:
             if not bridge.beside_hooks or asked != bridges.BridgeOptions():
                 raise
@@ -111,12 +120,15 @@ class Plan:
     def _name_session(self, bridge: Bridge) -> None:
         """Model traffic names no session, so the CLI is told which one to start."""
         session_id = str(uuid4())
-        if not self._earlier and (flags := bridge.name_session(self.site, session_id)) is not None:
+        if (
+            not self._earlier
+            and (flags := bridge.name_session(self.invocation, session_id)) is not None
+        ):
             self._session_id, self._flags = session_id, self._flags + flags
 
     def join(self) -> Prepared:
         """Register this process as the agent, and wire it up."""
-        paths, engine, site = self._client.paths, self.engine, self.site
+        paths, engine, invocation = self._client.paths, self.engine, self.invocation
         if not self._bridge:
             installing.install(engine, paths)
         admitted = self._register()
@@ -125,7 +137,7 @@ class Plan:
             "AGENT_ID": name,
             "HIVE_HOME": str(paths.home),
             "HIVE_SOCK": str(paths.socket),
-            "HIVE_LAUNCH": admitted["launch"],
+            "HIVE_LAUNCH": admitted["launch_id"],
         }
         bridged = self._bridge is not None
         wiring = Wiring(
@@ -143,12 +155,12 @@ class Plan:
         )
         attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()
         if engine.attach and (engine.prefers_bridge or not bridged):
-            attachment.add(engine.attach(site, wiring))
+            attachment.add(engine.attach(invocation, wiring))
         for path, content in attachment.files.items():
             write_private(path, json.dumps(content, indent=2).encode())
         overrides = attachment.env | own
         if attachment.uses_loopback:
-            overrides |= environment.loopback_exemption(site.env)
+            overrides |= environment.loopback_exemption(invocation.env)
         attachment.flags += self._flags
         argv = with_attachment(self.command, engine, attachment)
         if Path(self.program).suffix.lower() in (".cmd", ".bat") and re.search(
@@ -158,41 +170,45 @@ class Plan:
                 f"{self.program} is a batch file, and cmd would read part of its arguments as "
                 "commands. Run the CLI's .exe, or node with its script and --engine."
             )
-        env = environment.overridden(site.env, overrides)
+        env = environment.overridden(invocation.env, overrides)
         return Prepared(
-            name, self.program, argv, env, site.cwd, self._remarks + admitted["remarks"]
+            name, self.program, argv, env, invocation.cwd, self._remarks + admitted["remarks"]
         )
 
     def _wakes_itself(self) -> bool:
         return self._interactive and self.engine.wakes_itself and not system.WINDOWS
 
-    def _register(self) -> Any:
-        options, upstream = self._options, urlsplit(self._upstream or "")
-        wishes = {
-            "name": self._earlier.get("agent_id", options.name),
-            "engine": self.engine.name,
-            "cwd": str(self.site.cwd),
-            "program": self.program if os.sep in self.command[0] else self.command[0],
-            "can": msgspec.to_builtins(self.engine.abilities(self._bridge is not None)),
-            "upstream": upstream.netloc.rpartition("@")[2] or None,
-            **{key: getattr(options, key) for key in FOR_THE_HIVE},
-            "options": options.lasting(),
-            "had_arguments": len(self.command) > 1,
-            "hivewire": _own_command(self.site),
-            "model": self._route.model if self._bridge else self.engine.model(self.site),
-            "account": _account(self.engine, self.site),
-            "has_key": any(map(self.site.env.get, self.engine.key_variables)),
-        }
-        home = self.engine.state_folder(self.site)
-        return self._client.call(
-            "launch",
-            wishes=wishes,
+    def _register(self) -> Admission:
+        options, engine, invocation = self._options, self.engine, self.invocation
+        home = engine.state_folder(invocation)
+        asked = LaunchOptions(
             pid=os.getpid(),
-            engine_home=home and str(home),
+            name=self._earlier["agent_id"] if self._earlier else options.name,
+            engine=engine.name,
+            engine_home=str(home) if home else None,
+            cwd=str(invocation.cwd),
+            project=project_root(invocation.cwd),
+            program=self.program if os.sep in self.command[0] else self.command[0],
+            had_arguments=len(self.command) > 1,
             has_terminal=self._has_terminal,
             interactive=self._interactive,
             wakeable=bool(options.tmux_session) or self._wakes_itself(),
+            tmux_session=options.tmux_session,
+            can=engine.abilities(self._bridge is not None),
+            upstream=urlsplit(self._upstream or "").netloc.rpartition("@")[2] or None,
+            resume=options.resume,
+            goal=options.goal,
+            god=options.god,
+            deny=options.deny,
+            usd=options.usd,
+            tokens=options.tokens,
+            lasting=options.lasting(),
+            hivewire=_own_command(invocation),
+            model=self._route.model if self._bridge else engine.model(invocation),
+            account=_account(engine, invocation),
+            has_key=any(map(invocation.env.get, engine.key_variables)),
         )
+        return self._client.call(api.launch, options=asked)
 
     def _start_bridge(self, bridge: Bridge, wiring: Wiring, own: dict[str, str]) -> Attachment:
         address = bridges.Address(self._upstream or "")
@@ -201,31 +217,31 @@ class Plan:
         if not self._earlier:
             (wiring.folder / "notes.json").unlink(missing_ok=True)
         told = {"HIVE_PROXY_API": self._route.api, "HIVE_PROXY_SESSION": self._session_id or ""}
-        address.start_bridge(self._client.paths, self.site.env, own | told, bridge.traits)
+        address.start_bridge(self._client.paths, self.invocation.env, own | told, bridge.traits)
         return attachment
 
 
-def _own_command(site: Site) -> str:
-    if shutil.which("hivewire", path=site.env.get("PATH")):
+def _own_command(invocation: Invocation) -> str:
+    if shutil.which("hivewire", path=invocation.env.get("PATH")):
         return "hivewire"
     return shlex.join([sys.executable, "-P", "-m", "hivewire"])
 
 
-def _account(engine: Engine, site: Site) -> str:
+def _account(engine: Engine, invocation: Invocation) -> str:
     """Someone with two sign-ins keeps them in two folders."""
     folder, usual = (
-        engine.state_folder(site),
-        engine.state_folder(Site([], {"HOME": str(site.home)}, site.home)),
+        engine.state_folder(invocation),
+        engine.state_folder(Invocation([], {"HOME": str(invocation.home)}, invocation.home)),
     )
     return engine.name if folder == usual or folder is None else f"{engine.name} ({folder.name})"
 
 
 def _earlier_agent(
     client: Client, catalogue: engines.Catalogue, options: Options, cwd: Path
-) -> dict[str, Any]:
+) -> EarlierLaunch:
     named = catalogue.running(options.command[0]) if options.command else None
-    engine = options.engine or (named and named.name)
-    return dict(client.call("resumable", name=options.name, cwd=str(cwd), engine=engine))
+    engine = options.engine or (named.name if named else None)
+    return client.call(api.resumable, name=options.name, cwd=str(cwd), engine=engine)
 
 
 def _engine(
@@ -243,7 +259,7 @@ def _engine(
     )
 
 
-def _asked_for_flags(engine: Engine, options: Options, earlier: dict[str, Any]) -> list[str]:
+def _asked_for_flags(engine: Engine, options: Options, earlier: EarlierLaunch | None) -> list[str]:
     flags: list[str] = []
     if options.auto:
         if engine.auto_flags is None:
@@ -252,5 +268,5 @@ def _asked_for_flags(engine: Engine, options: Options, earlier: dict[str, Any]) 
     if earlier:
         if not engine.resume_flags:
             raise HiveError(f"{engine.name} cannot resume a session. Leave out --resume.")
-        flags += engine.resume_flags(earlier["session_id"])
+        flags += engine.resume_flags(earlier["session_id"] or "")
     return flags

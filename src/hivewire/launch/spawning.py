@@ -13,12 +13,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from hivewire.background import worktrees
-from hivewire.background.tmux import Tmux
+from hivewire.api import operations as api
+from hivewire.api.client import Client
+from hivewire.errors import HiveError
+from hivewire.git import worktrees
 from hivewire.launch.options import Options
 from hivewire.launch.prepare import Plan
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
+from hivewire.platform.tmux import Tmux
 
 START_SECONDS = 60
 _CALLERS_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGRAM")
@@ -26,15 +27,15 @@ _CALLERS_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGR
 
 def spawn(client: Client, options: Options, plan: Plan, worktree: bool) -> tuple[str, list[str]]:
     """The agent's name and remarks, once it is on the wire."""
-    tmux, cwd, remarks = Tmux(client.paths), plan.site.cwd, []
+    tmux, cwd, remarks = Tmux(client.paths), plan.invocation.cwd, []
     tmux.command()
-    client.call("status")  # tmux's socket goes into the hive, which may not exist yet
+    client.call(api.status)  # tmux's socket goes into the hive, which may not exist yet
     if os.sep in plan.command[0]:  # a relative path would not hold in another folder
         options = replace(options, command=[plan.program, *plan.command[1:]])
     with ExitStack() as on_failure:
         if worktree:
             name = client.call(
-                "claim_name",
+                api.claim_name,
                 name=options.name,
                 cwd=str(cwd),
                 engine=plan.engine.name,

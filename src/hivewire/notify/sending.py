@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from hivewire.config.settings import Notify
 from hivewire.notify import desktop
-from hivewire.protocol.config import Notify
 
 SEND_SECONDS = 20
 MAX_QUEUED = 50  # per channel; past that, the oldest are dropped

@@ -48,5 +48,5 @@ class Launched(Struct):
     secret: str  # the first segment of every path
     socket_fd: int
     agent_pid: int
-    agent_birth: int
+    agent_birth: str
     traits: Traits

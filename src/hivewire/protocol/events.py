@@ -7,12 +7,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-Count = Annotated[int, Meta(ge=0, le=10**12)]
-Dollars = Annotated[float, Meta(ge=0, le=10**9)]
-Percent = Annotated[float, Meta(ge=0, le=100)]
-Time = Annotated[float, Meta(ge=0, le=10**10)]
-Label = Annotated[str, Meta(max_length=512)]
-FilePath = Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")]
+from hivewire.protocol.usage import RateLimits, ReportedUsage
+from hivewire.protocol.values import Count, Dollars, FilePath, Label
 
 WAKE_LINE = "You have a new message from hivewire."
 NAME_RULE = "up to 64 letters, digits, dots, dashes and underscores, and no dot or dash first"
@@ -59,19 +55,7 @@ class ContextWindow(Struct):
     context_window_size: Count | None = None
 
 
-class QuotaWindow(Struct):
-    used_percentage: Annotated[float, Meta(ge=0, le=10**4)] | None = None
-    resets_at: Time | None = None
-
-
-class RateLimits(Struct):
-    """How much of a subscription's plan is used."""
-
-    five_hour: QuotaWindow | None = None
-    seven_day: QuotaWindow | None = None
-
-
-class Event(Struct, kw_only=True, omit_defaults=True):
+class Event(ReportedUsage, kw_only=True, omit_defaults=True):
     """The flat frame. Engines translate their own payloads into it."""
 
     hook_event_name: Label
@@ -86,14 +70,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     message: str | None = None
     context_window: ContextWindow | None = None
     rate_limits: RateLimits | None = None
-    input: Count | None = None
-    output: Count | None = None
-    cache_read: Count | None = None
-    cache_creation: Count | None = None
-    usd: Dollars | None = None
-    estimated: bool | None = None
     finish_reason: Label | None = None
-    sample_id: Label | None = None
 
     # The rest is internal, set by our own engines and bridge.
     launch: Label | None = None
@@ -103,7 +80,6 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     turn_id: Label | None = None
     is_automatic: bool = False  # a prompt of the CLI's own, such as news of a background task
     opens_dialog: bool = False  # the call is a question for the user
-    moves_gauge: bool | None = None
     mcp_server: Label | None = None  # where the CLI says whose tool it is
     tool_use_id: Label | None = None
     tool_results: list[tuple[str, Any]] | None = None  # a bridged request's: ids and outputs
@@ -111,10 +87,6 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     bridge_pid: Annotated[int, Meta(gt=1, lt=2**31)] | None = None
     takes_context: bool | None = None
     stop_reason: Literal["done", "interrupted", "error"] | None = None
-    time: Time | None = None
-    upstream: Label | None = None
-    service_tier: Label | None = None
-    cache_creation_1h: Count | None = None
 
 
 class Abilities(Struct, frozen=True, omit_defaults=True):
@@ -126,6 +98,36 @@ class Abilities(Struct, frozen=True, omit_defaults=True):
     steer_mid_turn: bool = True
     goal: bool = True
     greet: bool = True  # say so when it has started
+
+
+class LaunchOptions(Struct, kw_only=True):
+    """What `run` tells the hive of the CLI that it is about to become."""
+
+    pid: int
+    engine: str
+    cwd: str
+    project: str  # its root folder
+    program: str
+    engine_home: str | None = None
+    has_terminal: bool = False
+    interactive: bool = False
+    wakeable: bool = False
+    had_arguments: bool = False
+    lasting: dict[str, Any] = {}  # the options that `restore` gives again
+    hivewire: str = "hivewire"
+    tmux_session: str | None = None
+    name: str | None = None
+    resume: bool = False
+    goal: str | None = None
+    god: bool = False
+    deny: list[str] = []
+    usd: Dollars | None = None
+    tokens: Count | None = None
+    model: str | None = None  # where the CLI is known to use it, and to give no cost of its own
+    account: str | None = None
+    has_key: bool = True
+    can: Abilities = Abilities()
+    upstream: str | None = None  # set for a bridged launch
 
 
 @dataclass(frozen=True, slots=True)

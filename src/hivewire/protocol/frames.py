@@ -7,9 +7,11 @@ import msgspec
 
 from hivewire.protocol import jsonio
 from hivewire.protocol.events import NAME_RULE, Event, is_agent_name
+from hivewire.protocol.usage import ReportedUsage, Sample
 
 ENVELOPE_MARK = b"hivewire/1\t"
 MAX_NESTING = 100
+_SAMPLE_FIELDS = (*ReportedUsage.__struct_fields__, "session_id", "model")
 
 
 class FrameError(Exception):
@@ -33,7 +35,7 @@ class Request(msgspec.Struct):
 
     hivewire_op: str
     args: dict[str, Any] = {}
-    caller: str | None = None  # AGENT_ID where the command was typed
+    caller: str | None = None  # the AGENT_ID where the command was typed
     version: str | None = None  # of a caller that would replace an older daemon
 
 
@@ -59,6 +61,13 @@ def to_event(fields: dict[str, Any]) -> Event:
         return msgspec.convert(fields, Event)
     except msgspec.ValidationError as error:
         raise FrameError(str(error)) from None
+
+
+def to_sample(event: Event, now: float) -> Sample:
+    """Of a `CostSample` frame."""
+    fields = {name: getattr(event, name) for name in _SAMPLE_FIELDS}
+    known = {name: value for name, value in fields.items() if value is not None}
+    return msgspec.convert({"time": now} | known, Sample)
 
 
 def _envelope(frame: bytes) -> Envelope:

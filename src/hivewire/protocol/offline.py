@@ -1,4 +1,5 @@
-"""What a client does when the daemon does not answer: bring it back, and keep its gates shut.
+"""What the shim and the bridge do when the daemon gives no answer at once: wait for it, bring it
+back, keep its gates shut, and keep their costs for later.
 
 Standard library only: the shim runs a copy of this file, which must outlive the venv.
 """
@@ -9,6 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 PATIENCE = 4.8  # seconds; with a client's own start-up, an agent waits less than 5
+# Before its answer, the daemon may send HELD and the seconds to wait for the operator. In place of
+# an answer it may send RESTARTING, and the next daemon must then be asked.
+HELD, RESTARTING = b"+", b"~\n"
 NEWCOMERS = ".all"  # stands for agents that have not joined yet; no name starts with a dot
 
 
@@ -31,11 +35,19 @@ def spool_path(home: str) -> str:
     return os.path.join(home, "spool")
 
 
+def spool(home: str, frame: bytes, ending: str = ".json") -> None:
+    os.makedirs(folder := spool_path(home), 0o700, exist_ok=True)
+    draft = os.path.join(folder, os.urandom(12).hex())
+    with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(frame.rstrip())
+    os.replace(draft, draft + ending)
+
+
 def start_daemon(recipe: dict[str, Any], timeout: float) -> str | None:
     """Return once a daemon answers, or with the reason why none does."""
     import subprocess
 
-    from hivewire.protocol.system import DETACHED
+    from hivewire.platform.system import DETACHED
 
     try:
         starter = subprocess.run(
@@ -60,6 +72,20 @@ def revive(home: str, timeout: float) -> bool:
     """Restart a daemon that crashed. One that was stopped on purpose stays stopped."""
     recipe = _read(recipe_path(home))
     return recipe is not None and start_daemon(recipe, timeout) is None
+
+
+def split_hold(received: bytes) -> tuple[int, bytes]:
+    """The seconds for which the call is held, or 0, and the rest of what was received."""
+    if not received.startswith(HELD):
+        return 0, received
+    seconds, _, rest = received[1:].partition(b"\n")
+    return int(seconds), rest
+
+
+def retries(answer: bytes | None) -> int:
+    """How often to revive the daemon and ask again. `answer` is empty if nobody answered, and None
+    if the daemon died over a held call. In a restart, the first tries may find the old daemon."""
+    return 3 if answer == RESTARTING else 1 if answer == b"" else 0
 
 
 def should_be_running(home: str) -> bool:

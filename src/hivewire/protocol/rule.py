@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, NoReturn
 
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.system import WINDOWS
-from hivewire.protocol.text import expand_braces
+from hivewire.errors import HiveError
+from hivewire.platform.system import WINDOWS
 from hivewire.protocol.tools import CLASS_OF, TITLES, WRAPPER, mcp_spelling
+from hivewire.text import expand_braces
 
 MAX_RULE_LENGTH = 500
 MAX_RULES = 5_000  # per agent, and again hive-wide

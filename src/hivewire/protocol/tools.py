@@ -34,7 +34,7 @@ _MEMBERS: dict[ToolClass, str] = {
     " taskstop croncreate crondelete"
     " cronlist schedulewakeup listagents sendmessage reportfindings workflow"
     " deferredtoolplaceholder mcptaskcheck"
-    " exec wait sleep clocksleep clock__curr_time update_plan request_user_input"
+    " codemode exec wait sleep clocksleep clock__curr_time update_plan request_user_input"
     " request_user_input_async send_message_to_user_async message_user__request_user_input"
     " list_agent_models goals__create_goal goals__get_goal goals__update_goal wait_agent"
     " collaborationwait_agent collaborationfollowup_task collaborationinterrupt_agent"

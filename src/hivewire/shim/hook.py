@@ -10,7 +10,7 @@ if sys.platform == "win32":
     import os as system
 
     sys.path.insert(0, COPIES)
-    from hivewire.protocol.system import connect
+    from hivewire.platform.system import connect
 
     env = {name.encode(): system.fsencode(value) for name, value in system.environ.items()}
 else:
@@ -20,7 +20,7 @@ else:
     env = system.environ
 
     def connect(path: str, patience: float) -> _socket.socket:
-        """As in protocol/system.py, whose imports would double our time."""
+        """As in platform/system.py, whose imports would double our time."""
         if system.lstat(path).st_uid != system.getuid():
             raise PermissionError
         daemon = _socket.socket(_socket.AF_UNIX)
@@ -36,7 +36,7 @@ def ask(frame: bytes, patience: float) -> bytes:
         daemon.sendall(frame)
         while part := daemon.recv(65536):
             answer += part
-            if answer[:1] == b"+":  # held for the operator, for so many seconds
+            if answer[:1] == b"+":  # as in protocol/offline.py, whose imports would slow each hook
                 seconds, _, answer = answer[1:].partition(b"\n")
                 daemon.settimeout(int(seconds))
                 silence = b"!\n"

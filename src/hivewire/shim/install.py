@@ -6,12 +6,12 @@ import shlex
 import sys
 from importlib.resources import files
 
+from hivewire.errors import HiveError
+from hivewire.platform.paths import HivePaths, write_private
+from hivewire.platform.system import WINDOWS
 from hivewire.protocol import offline
-from hivewire.protocol.errors import HiveError
-from hivewire.protocol.paths import HivePaths, write_private
-from hivewire.protocol.system import WINDOWS
 
-_LIBRARY = ("protocol/offline.py", "protocol/shrink.py", "protocol/system.py", "protocol/pipes.py")
+_LIBRARY = ("protocol/offline.py", "protocol/shrink.py", "platform/system.py", "platform/pipes.py")
 _SHIMS = ("shim/rare.py", "shim/waiter.py")
 
 

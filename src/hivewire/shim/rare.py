@@ -29,16 +29,15 @@ def finish(
     frame = head + _fitted(payload, shrink.MAX_FRAME - len(head) - 1) + b"\n"
     if answer is None:
         answer = ask(frame, left())
+    tries = offline.retries(answer)
     # A suspended daemon has used up the time, so it is not sent the frame twice.
-    if not answer and left() > 0.1 and offline.revive(HOME, left()):
-        answer = ask(frame, left())
-    while answer == b"~\n":  # held, and the daemon is being restarted
-        deadline = time.monotonic() + offline.PATIENCE
-        answer = b""
-        while not answer and left() > 0.1 and offline.revive(HOME, left()):
-            answer = ask(frame, left())
+    while tries and (answer or left() > 0.1):
+        if answer == offline.RESTARTING:
+            deadline, tries = time.monotonic() + offline.PATIENCE, offline.retries(answer)
+        answer = ask(frame, left()) if offline.revive(HOME, left()) else b""
+        tries = offline.retries(answer) if answer else tries - 1
     if event == "CostSample" and not answer.startswith(b"="):
-        _spool(frame)
+        offline.spool(HOME, frame)
     ours = answer[1:-1] if answer.startswith(b"=") else _standing_denial(payload, event)
     theirs = _users_status_line(payload) if status else b""
     return b"\n".join(part for part in (theirs, ours) if part)
@@ -55,13 +54,6 @@ def _parsed(payload: bytes) -> Any:
         return json.loads(payload.decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
-
-
-def _spool(frame: bytes) -> None:
-    os.makedirs(folder := offline.spool_path(HOME), 0o700, exist_ok=True)
-    with open(draft := os.path.join(folder, os.urandom(12).hex()), "wb") as file:
-        file.write(frame.rstrip())
-    os.replace(draft, f"{draft}.json")
 
 
 def _standing_denial(payload: bytes, event: str) -> bytes:

@@ -1,139 +1,115 @@
-"""Opening the database and bringing it up to date."""
+"""The database: one connection that writes, on the daemon's loop, and others that only read."""
 
+import asyncio
 import sqlite3
-from contextlib import ExitStack, closing, suppress
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
+from hivewire.store.agents import Agents, Garbled
+from hivewire.store.history import History
+from hivewire.store.journal import Journal
+from hivewire.store.ledger import Ledger
+from hivewire.store.mail import Mail
+from hivewire.store.migrations import STEPS
+from hivewire.store.settings import Settings
+from hivewire.store.tokens import Tokens
+from hivewire.store.totals import Totals
 
+StoreError = sqlite3.Error
+Answer = TypeVar("Answer")
 
-def _rolled_up(row: str, sign: int) -> str:
-    """Part of format 1. Adds a ledger row to three levels of sums; '' is "any" or "unknown"."""
-    whose = ", ".join(
-        f"coalesce({row}.{key}, '')" for key in ("agent_id", "project", "engine", "model")
-    )
-    counts = ("input", "output", "cache_read", "cache_creation", "estimated", "subscription")
-    amounts = [
-        "1",
-        f"({row}.usd IS NULL)",
-        f"coalesce({row}.usd, 0)",
-        *(f"{row}.{c}" for c in counts),
-    ]
-    added = ", ".join(f"{sign} * {amount}" for amount in amounts)
-    sums = ", ".join(f"{c} = {c} + excluded.{c}" for c in ("requests", "unpriced", "usd", *counts))
-    return f"""
-        INSERT INTO rollup VALUES
-            ('detail', {row}.day, {whose}, coalesce({row}.session_id, ''), {added}),
-            ('ever', '', {whose}, '', {added}),
-            ('days', {row}.day, '', '', '', '', '', {added})
-        ON CONFLICT (level, day, agent_id, project, engine, model, session_id) DO UPDATE SET {sums};
-    """
+READERS = 2  # so that one long report does not hold up the next
 
 
-# Step n makes format n. Never edit a released step: add one.
-MIGRATIONS = [
-    f"""
-    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE agents (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
-    CREATE TABLE sessions (agent_id TEXT PRIMARY KEY, session_id TEXT);
-    CREATE TABLE gates (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
-    CREATE TABLE steers (
-        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, text TEXT NOT NULL, sender TEXT,
-        mail INTEGER, topic TEXT
-    );
-    CREATE TABLE mail (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, sender TEXT NOT NULL,
-        recipient TEXT NOT NULL, subject TEXT, body TEXT NOT NULL, in_reply_to INTEGER,
-        thread INTEGER, hops INTEGER NOT NULL, source TEXT, seen INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE INDEX mail_by_source ON mail (source);
-    CREATE INDEX mail_by_sender ON mail (sender);
-    CREATE INDEX mail_by_recipient ON mail (recipient);
-    CREATE INDEX mail_by_pair ON mail (sender, recipient);
-    CREATE INDEX mail_unseen ON mail (id) WHERE recipient = 'human' AND NOT seen;
-    CREATE TABLE cursors (
-        agent_id TEXT NOT NULL, path TEXT NOT NULL, checksum INTEGER NOT NULL,
-        position INTEGER NOT NULL, PRIMARY KEY (agent_id, path)
-    );
-    CREATE TABLE states (agent_id TEXT NOT NULL, time REAL NOT NULL, state TEXT NOT NULL);
-    CREATE INDEX states_by_agent ON states (agent_id, time);
-    CREATE TABLE contexts (agent_id TEXT NOT NULL, time REAL NOT NULL, used INTEGER NOT NULL);
-    CREATE INDEX contexts_by_agent ON contexts (agent_id, time);
-    CREATE TABLE tokens (
-        digest TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT UNIQUE, created REAL NOT NULL
-    );
-    CREATE TABLE journal (
-        seq INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, agent_id TEXT,
-        event TEXT NOT NULL, tool_name TEXT, summary TEXT, decision TEXT
-    );
-    CREATE INDEX journal_by_agent ON journal (agent_id, seq);
-    CREATE TABLE ledger (
-        id INTEGER PRIMARY KEY, time REAL NOT NULL, agent_id TEXT NOT NULL, project TEXT,
-        engine TEXT, subscription INTEGER NOT NULL, session_id TEXT, model TEXT,
-        input INTEGER NOT NULL, output INTEGER NOT NULL, cache_read INTEGER NOT NULL,
-        cache_creation INTEGER NOT NULL, estimated INTEGER NOT NULL, usd REAL, reported_usd REAL,
-        sample_id TEXT, source TEXT, twin_id TEXT, day TEXT NOT NULL
-    );
-    CREATE UNIQUE INDEX ledger_by_sample ON ledger (agent_id, sample_id);
-    CREATE INDEX ledger_by_twin ON ledger (agent_id, twin_id, input) WHERE source IS NOT NULL;
-    CREATE INDEX ledger_by_time ON ledger (time);
-    CREATE INDEX ledger_unpriced ON ledger (model) WHERE usd IS NULL;
-    CREATE TABLE rollup (
-        level, day, agent_id, project, engine, model, session_id, requests, unpriced, usd, input,
-        output, cache_read, cache_creation, estimated, subscription,
-        PRIMARY KEY (level, day, agent_id, project, engine, model, session_id)
-    ) WITHOUT ROWID;
-    CREATE TRIGGER roll_up AFTER INSERT ON ledger BEGIN {_rolled_up("new", 1)} END;
-    CREATE TRIGGER roll_up_again AFTER UPDATE ON ledger
-    BEGIN {_rolled_up("old", -1)} {_rolled_up("new", 1)} END;
-    """,
-]
+class Tables:
+    """A repository for each subject, all on one connection."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        database.row_factory = sqlite3.Row
+        self._database = database
+        self.journal = Journal(database)
+        self.history = History(database)
+        self.ledger = Ledger(database)
+        self.totals = Totals(database)
+        self.mail = Mail(database)
 
 
-def open_database(path: Path) -> sqlite3.Connection:
+class Store(Tables):
+    def __init__(self, path: Path) -> None:
+        super().__init__(database := open_database(path))
+        self.agents = Agents(database, self.history)
+        self.settings = Settings(database)
+        self.tokens = Tokens(database)
+        self._uri = path.as_uri()
+        self._readers = ThreadPoolExecutor(READERS)
+        self._own_tables = threading.local()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commits all that has been written since the last one, or else none of it."""
+        with self._database:
+            yield
+
+    @property
+    def has_uncommitted(self) -> bool:
+        return self._database.in_transaction
+
+    def roll_back(self) -> None:
+        self._database.rollback()
+
+    async def read(self, report: Callable[[Tables], Answer]) -> Answer:
+        """Off the loop, for whatever takes longer as the data grows. It sees what is committed."""
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, report)
+
+    def _read(self, report: Callable[[Tables], Answer]) -> Answer:
+        if not hasattr(own := self._own_tables, "tables"):
+            own.tables = Tables(sqlite3.connect(f"{self._uri}?mode=ro", uri=True))
+        return report(own.tables)
+
+    def checkpoint(self, erase: bool) -> bool:
+        """For another thread, so that no hook waits for the disk. With `erase`, it then also
+        empties the log of what has been deleted, and returns whether it could."""
+        uri = f"{self._uri}?mode=rw"
+        with suppress(StoreError), closing(sqlite3.connect(uri, uri=True, timeout=0)) as database:
+            database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            return erase and not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        return False
+
+    def close(self) -> None:
+        self._readers.shutdown(cancel_futures=True)
+        self._database.close()
+
+
+def open_database(path: Path, wanted_format: int | None = None) -> sqlite3.Connection:
     try:
         with ExitStack() as on_failure:
             database = on_failure.enter_context(closing(sqlite3.connect(path, timeout=0.5)))
-            _migrate(database, path)
+            _migrate(database, path, wanted_format)
             on_failure.pop_all()
     except sqlite3.Error as error:
         raise HiveError(f"cannot open {path}: {error}.") from error
-    database.row_factory = sqlite3.Row
     return database
 
 
-def _migrate(database: sqlite3.Connection, path: Path) -> None:
+def _migrate(database: sqlite3.Connection, path: Path, wanted_format: int | None) -> None:
     version = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > len(MIGRATIONS):
+    if version > len(STEPS):
         raise HiveError(f"{path} was written by a newer hivewire. Upgrade this one.")
     # NORMAL loses nothing when the process dies; only a power cut can cost the last commits.
     database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
     database.execute("PRAGMA secure_delete = ON")  # or delivered steers would stay in the file
     # Usually `checkpoint` has done the work by then, and this only starts the log afresh.
     database.execute("PRAGMA wal_autocheckpoint = 16000")
-    for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
-        database.executescript(f"BEGIN; {step}; PRAGMA user_version = {number}; COMMIT")
-
-
-def checkpoint(path: Path, erase: bool) -> bool:
-    """For another thread, so that no hook waits for the disk. With `erase`, it then also empties
-    the log of what has been deleted, and returns whether it could."""
-    existing = f"{path.as_uri()}?mode=rw"
-    with (
-        suppress(sqlite3.Error),
-        closing(sqlite3.connect(existing, uri=True, timeout=0)) as database,
-    ):
-        database.execute("PRAGMA wal_checkpoint(PASSIVE)")
-        return erase and not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-    return False
-
-
-def read_setting(database: sqlite3.Connection, name: str) -> str | None:
-    row = database.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
-    return str(row[0]) if row else None
-
-
-def write_setting(database: sqlite3.Connection, name: str, value: str) -> str:
-    with database:
-        database.execute("REPLACE INTO settings VALUES (?, ?)", [name, value])
-    return value
+    for number, step in enumerate(STEPS[version:wanted_format], start=version + 1):
+        with database:
+            database.execute("BEGIN")
+            try:
+                step(database)
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise Garbled from error
+            database.execute(f"PRAGMA user_version = {number}")

@@ -2,50 +2,56 @@
 
 import sqlite3
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 from msgspec.structs import astuple
 
-from hivewire.core.agent import Row
-from hivewire.core.news import Entry
+from hivewire.config import settings
+from hivewire.core.journal import Entry
+
+PRUNED_AT_ONCE = 2000  # rows of a table, so that no hook waits long
+
+_COLUMNS = ", ".join(Entry.__struct_fields__)
+_APPEND = (
+    f"INSERT INTO journal ({_COLUMNS}) VALUES ({', '.join('?' * len(Entry.__struct_fields__))})"
+)
 
 
-def append(database: sqlite3.Connection, entries: Iterable[Entry]) -> None:
-    database.executemany(
-        "INSERT INTO journal (time, agent_id, event, tool_name, summary, decision)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        map(astuple, entries),
-    )
+class Journal:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
 
+    def append(self, entries: Iterable[Entry]) -> None:
+        self._database.executemany(_APPEND, map(astuple, entries))
 
-def start_of_last(database: sqlite3.Connection, agent_id: str | None, count: int) -> int:
-    """The `seq` after which the last `count` entries come."""
-    row = database.execute(
-        f"SELECT seq FROM journal WHERE {_whose(agent_id)} ORDER BY seq DESC LIMIT 1 OFFSET :count",
-        {"agent_id": agent_id, "count": count},
-    ).fetchone()
-    return int(row[0]) if row else 0
+    def start_of_last(self, agent_id: str | None, count: int) -> int:
+        """The `seq` after which the last `count` entries come."""
+        query = (
+            f"SELECT seq FROM journal WHERE {_whose(agent_id)} ORDER BY seq DESC LIMIT 1 OFFSET ?2"
+        )
+        row = self._database.execute(query, [agent_id, count]).fetchone()
+        return int(row[0]) if row else 0
 
+    def read(self, agent_id: str | None, after: int, most: int) -> dict[int, Entry]:
+        """By `seq`, in order."""
+        where = f"{_whose(agent_id)} AND seq > ?2 ORDER BY seq LIMIT ?3"
+        query = f"SELECT seq, {_COLUMNS} FROM journal WHERE {where}"
+        rows = self._database.execute(query, [agent_id, after, most])
+        return {seq: Entry(*fields) for seq, *fields in rows}
 
-def read(
-    database: sqlite3.Connection,
-    agent_id: str | None,
-    after: int,
-    most: int,
-    iso_times: bool = True,
-) -> list[Row]:
-    rows = database.execute(
-        f"SELECT * FROM journal WHERE {_whose(agent_id)} AND seq > :after ORDER BY seq LIMIT :most",
-        {"agent_id": agent_id, "after": after, "most": most},
-    )
-    return [_entry(dict(row), iso_times) for row in rows]
+    def prune(self, limits: settings.Journal, now: float) -> bool:
+        """Also the histories of states and contexts. Returns whether there may be more to prune.
+        Rows are in order of time, so only the first need a look."""
+        most = 0
+        with self._database as database:
+            for table in ("journal", "states", "contexts"):
+                gone = database.execute(
+                    f"DELETE FROM {table} WHERE rowid < (SELECT min(rowid) FROM {table}) + ?"
+                    f" AND (time < ? OR rowid <= (SELECT max(rowid) FROM {table}) - ?)",
+                    [PRUNED_AT_ONCE, now - limits.days * 86400, limits.rows],
+                )
+                most = max(most, gone.rowcount)
+        return most > 0
 
 
 def _whose(agent_id: str | None) -> str:
-    return "agent_id = :agent_id" if agent_id else "1"
-
-
-def _entry(row: Row, iso_time: bool) -> Row:
-    if iso_time:
-        row["time"] = datetime.fromtimestamp(row["time"], UTC).isoformat(timespec="milliseconds")
-    return {name: value for name, value in row.items() if value is not None or name == "agent_id"}
+    return "agent_id = ?1" if agent_id else "?1 IS NULL"

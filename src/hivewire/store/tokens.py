@@ -7,7 +7,7 @@ import time
 from hashlib import sha256
 from typing import Literal
 
-from hivewire.core.agent import Row
+from hivewire.api.results import Device
 
 Kind = Literal["browser", "device", "metrics"]
 
@@ -55,9 +55,12 @@ class Tokens:
         query = "SELECT kind FROM tokens WHERE digest = ?"
         return any(kind in kinds for [kind] in self._database.execute(query, [_digest(token)]))
 
-    def named(self) -> list[Row]:
+    def named(self) -> list[Device]:
         query = "SELECT name, kind, created FROM tokens WHERE name IS NOT NULL ORDER BY name"
-        return [dict(row) for row in self._database.execute(query)]
+        return [
+            Device(name=name, kind=kind, created=at)
+            for name, kind, at in self._database.execute(query)
+        ]
 
     def revoke(self, name: str | None) -> int:
         """Without a name, those of all browsers."""

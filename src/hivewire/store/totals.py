@@ -1,17 +1,21 @@
 """Sums over the ledger. Whole days come from the rollup that its triggers keep, so a query reads
-single requests only for the odd hours at its two ends."""
+single requests only for the odd hours at its two ends.
 
+A row keeps the local day on which it was made. Which days lie within a period is decided by their
+rows' times, and not by their dates, so a change of time zone loses nothing.
+"""
+
+import json
 import sqlite3
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
-from typing import Any, Literal
+from typing import Any, NamedTuple, cast
 
-from hivewire.core.agent import Row, Spend
+from hivewire.api.results import CostKey, CostRow
+from hivewire.core.spending.spend import Spend
+from hivewire.protocol.usage import CAPPED_TOKENS, TOKEN_FIELDS
 
-Key = Literal["agent", "project", "engine", "model", "session", "day", "week"]
-
-SUMS = ("input", "output", "cache_read", "cache_creation", "estimated", "subscription")
-_KEYS: dict[Key, str] = {
+_SUMS = (*TOKEN_FIELDS, "estimated", "subscription")
+_KEYS: dict[CostKey, str] = {
     "agent": "agent_id",
     "project": "project",
     "engine": "engine",
@@ -20,81 +24,78 @@ _KEYS: dict[Key, str] = {
     "day": "day",
     "week": "date(day, '-6 days', 'weekday 1')",  # its Monday
 }
-_OF_REQUESTS = f"1 AS requests, usd, usd IS NULL AS unpriced, {', '.join(SUMS)} FROM ledger"
-_OF_ROLLUP = f"requests, usd, unpriced, {', '.join(SUMS)} FROM rollup"
+_OF_REQUESTS = f"1 AS requests, usd, usd IS NULL AS unpriced, {', '.join(_SUMS)} FROM ledger"
+_OF_ROLLUP = f"requests, usd, unpriced, {', '.join(_SUMS)} FROM rollup"
 _ADDED_UP = (
     "sum(requests) AS requests, sum(unpriced) AS unpriced,"
     " iif(sum(unpriced) = sum(requests), NULL, round(sum(usd), 9)) AS usd, "
-    + ", ".join(f"sum({column}) AS {column}" for column in SUMS)
+    + ", ".join(f"sum({column}) AS {column}" for column in _SUMS)
 )
+_NOTHING = {"key": None, "requests": 0, "unpriced": 0, "usd": None, **dict.fromkeys(_SUMS, 0)}
 
 
-def midnight(day: date) -> float:
-    return datetime.combine(day, datetime.min.time()).timestamp()
+class Selection(NamedTuple):
+    """Which requests count."""
+
+    since: float | None = None
+    until: float | None = None
+    agent_id: str | None = None
+    project: str | None = None  # its name
+
+    @property
+    def is_timed(self) -> bool:
+        return (self.since, self.until) != (None, None)
 
 
-def totals(
-    database: sqlite3.Connection,
-    by: Key,
-    agent_id: str | None = None,
-    since: float | None = None,
-    until: float | None = None,
-) -> list[Row]:
-    dated = by in ("day", "week")
-    if dated and not agent_id:
-        level = "days"
-    else:
-        level = "detail" if dated or by == "session" or (since, until) != (None, None) else "ever"
-    order = "key" if dated else "usd DESC, key"
-    return _add_up(database, f"nullif({_KEYS[by]}, '')", order, level, agent_id, since, until)
+class Totals:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run = database.execute
 
+    def by(self, key: CostKey, selection: Selection) -> list[CostRow]:
+        dated = key in ("day", "week")
+        if dated and not (selection.agent_id or selection.project):
+            level = "days"
+        else:
+            level = "detail" if dated or key == "session" or selection.is_timed else "ever"
+        order = "key" if dated else "usd DESC, key"
+        return self._add_up(f"nullif({_KEYS[key]}, '')", order, level, selection)
 
-def overall(database: sqlite3.Connection, since: float | None, until: float | None = None) -> Row:
-    nothing = {"requests": 0, "unpriced": 0, "usd": None, **dict.fromkeys(SUMS, 0)}
-    return next(iter(_add_up(database, "NULL", "key", "days", None, since, until)), nothing)
+    def overall(self, selection: Selection) -> CostRow:
+        level = "detail" if selection.agent_id or selection.project else "days"
+        return (self._add_up("NULL", "key", level, selection) or [cast(CostRow, _NOTHING)])[0]
 
+    def spend(self, selection: Selection) -> Spend:
+        row = self.overall(selection)
+        tokens = sum(cast(dict[str, int], row)[field] for field in CAPPED_TOKENS)
+        return Spend(row["usd"], tokens, row["unpriced"])
 
-def spend_since(database: sqlite3.Connection, start: float) -> Spend:
-    row = overall(database, start)
-    return Spend(row["usd"], row["input"] + row["output"] + row["cache_creation"], row["unpriced"])
+    def _add_up(self, key: str, order: str, level: str, selection: Selection) -> list[CostRow]:
+        selects, values = [], list[Any]()
+        for source, conditions in self._parts(level, selection):
+            # With `+`, the index of time is used, and not that of the agent's samples.
+            conditions |= {"+agent_id = ?": selection.agent_id, "project = ?": selection.project}
+            used = {test: value for test, value in conditions.items() if value is not None}
+            selects.append(f"SELECT {key} AS key, {source} WHERE {' AND '.join(used)}")
+            values += used.values()
+        rows = " UNION ALL ".join(selects)
+        query = f"SELECT key, {_ADDED_UP} FROM ({rows}) GROUP BY 1 ORDER BY {order}"
+        return [cast(CostRow, dict(row)) for row in self._run(query, values)]
 
-
-def _add_up(
-    database: sqlite3.Connection,
-    key: str,
-    order: str,
-    level: str,
-    agent_id: str | None,
-    since: float | None,
-    until: float | None,
-) -> list[Row]:
-    selects, values = [], list[Any]()
-    for source, conditions in _parts(level, since, until):
-        conditions["agent_id = ?"] = agent_id
-        used = {condition: value for condition, value in conditions.items() if value is not None}
-        selects.append(f"SELECT {key} AS key, {source} WHERE {' AND '.join(used)}")
-        values += used.values()
-    query = (
-        f"SELECT key, {_ADDED_UP} FROM ({' UNION ALL '.join(selects)}) GROUP BY 1 ORDER BY {order}"
-    )
-    return [dict(row) for row in database.execute(query, values)]
-
-
-def _parts(
-    level: str, since: float | None, until: float | None
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    first = last = None  # the first whole day, and the day after the last
-    if since is not None:
-        first = date.fromtimestamp(since)
-        first += timedelta(days=midnight(first) < since)
-    if until is not None:
-        last = date.fromtimestamp(until)
-    if first and last and first > last:
-        yield _OF_REQUESTS, {"time >= ?": since, "time < ?": until}
-        return
-    days = {"day >= ?": first and str(first), "day < ?": last and str(last)}
-    yield _OF_ROLLUP, {"level = ?": level, **days}
-    if first:
-        yield _OF_REQUESTS, {"time >= ?": since, "time < ?": midnight(first)}
-    if last:
-        yield _OF_REQUESTS, {"time >= ?": midnight(last), "time < ?": until}
+    def _parts(self, level: str, selection: Selection) -> Iterator[tuple[str, dict[str, Any]]]:
+        if not selection.is_timed:
+            yield _OF_ROLLUP, {"level = ?": level}
+            return
+        since, until, whole = selection.since or 0, selection.until, []
+        until = float("inf") if until is None else until
+        query = "SELECT day, first, last FROM days WHERE last >= ? AND first < ?"
+        for day, first, last in self._run(query, [since, until]).fetchall():
+            if since <= first and last < until:
+                whole.append(day)
+            else:
+                end = min(until, last + 1)
+                yield (
+                    _OF_REQUESTS,
+                    {"time >= ?": max(since, first), "time < ?": end, "day = ?": day},
+                )
+        among_them = "day IN (SELECT value FROM json_each(?))"
+        yield _OF_ROLLUP, {"level = ?": level, among_them: json.dumps(whole)}

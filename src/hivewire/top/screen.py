@@ -2,15 +2,14 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hivewire.protocol import text, wording
-
-Row = dict[str, Any]
+from hivewire import text
+from hivewire.api.results import Approval, Floor, FloorAgent, MessageView
+from hivewire.views import wording
 
 # Each fits 80 columns.
 KEYS = "↑↓  p pause  r resume  h halt  s steer  m mail  v screen  ⏎ seen  q quit"
@@ -30,33 +29,31 @@ _SIGNS = {
 @dataclass
 class View:
     banner: list[str]
-    floor: Row = field(default_factory=dict)
+    floor: Floor
     chosen: str | None = None
     message: str = ""
     typing: tuple[str, str] | None = None  # a prompt, and the text so far
     scroll: int = 0  # of the lower pane
     disconnected: bool = False
     screen: list[str] | None = None  # the chosen agent's, while it is asked for
-    letters: list[Row] = field(default_factory=list)  # its latest mail
+    letters: list[MessageView] = field(default_factory=list)  # its latest mail
 
     @property
-    def agents(self) -> list[Row]:
-        return list(self.floor.get("agents", ()))
+    def agents(self) -> list[FloorAgent]:
+        return self.floor["agents"]
 
     @property
-    def agent(self) -> Row | None:
+    def agent(self) -> FloorAgent | None:
         return next((agent for agent in self.agents if agent["agent_id"] == self.chosen), None)
 
     @property
-    def hold(self) -> Row | None:
-        return next(
-            (h for h in self.floor.get("approvals", ()) if h["agent_id"] == self.chosen), None
-        )
+    def hold(self) -> Approval | None:
+        return next((h for h in self.floor["approvals"] if h["agent_id"] == self.chosen), None)
 
     @property
-    def letter(self) -> Row | None:
+    def letter(self) -> MessageView | None:
         """The chosen agent's first unread one to the operator."""
-        return next((m for m in self.floor.get("mail", ()) if m["from"] == self.chosen), None)
+        return next((m for m in self.floor["mail"] if m["from"] == self.chosen), None)
 
 
 def _line(words: str, style: str = "") -> Text:
@@ -96,9 +93,8 @@ def draw(view: View, console: Console) -> list[Text | Table]:
 def _heading(view: View) -> Text:
     if view.disconnected:
         return _line("Disconnected: this is out of date. Trying again…", "bold white on red")
-    needing, today = view.floor.get("needing", 0), view.floor.get("today", {})
+    needing, spent = view.floor["needing"], view.floor["today_text"]
     needs = f"{needing} need{'s' * (needing == 1)} you" if needing else "nobody needs you"
-    spent = text.dollars(today.get("usd"), today.get("unpriced", 0))
     return _line(f"hivewire · {needs} · {spent} today", "bold yellow" if needing else "bold")
 
 
@@ -115,7 +111,7 @@ def _table(view: View, most: int) -> Table:
     at = view.agents.index(view.agent) if view.agent else 0
     for agent in view.agents[max(at - most + 1, 0) :][:most]:
         sign, style = _SIGNS[agent["mood"]]
-        if any(letter["from"] == agent["agent_id"] for letter in view.floor.get("mail", ())):
+        if any(letter["from"] == agent["agent_id"] for letter in view.floor["mail"]):
             sign, style = "✉", "bold yellow"
         chosen = agent["agent_id"] == view.chosen
         cells = [f"{'>' if chosen else ' '}{sign}", *wording.agent_cells(agent, time.time())]

@@ -10,25 +10,30 @@ import time
 import tty
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from rich.console import Console, Group
 from rich.live import Live
 
-from hivewire.protocol.client import Client
-from hivewire.protocol.errors import HiveError
+from hivewire.api import operations as api
+from hivewire.api.client import Client
+from hivewire.api.operations import Arguments, Operation
+from hivewire.api.results import Draft
+from hivewire.errors import HiveError
 from hivewire.top.screen import View, draw
 
 POLL_SECONDS = 0.15
 SHOWN_LETTERS = 6
 _KEY = re.compile(r"\x1b\[200~.*?\x1b\[201~|\x1b[\[O][\d;]*[A-Za-z~]|.", re.DOTALL)
 _MOVES = {"j": 1, "k": -1, "\x1b[B": 1, "\x1b[A": -1, "\x1bOB": 1, "\x1bOA": -1}
-_CONTROLS = {"p": "pause", "r": "resume", "h": "halt"}
+_CONTROLS = {"p": api.pause, "r": api.resume, "h": api.halt}
 
 
 def run_top(client: Client, banner: Sequence[str] = (), seconds: float = math.inf) -> None:
-    session, console = _Session(client, View(list(banner))), Console()
+    session, console = (
+        _Session(client.within(2), View(list(banner), client.call(api.floor))),
+        Console(),
+    )
     deadline, drawn = time.monotonic() + seconds, 0.0
     with (
         _keys_at_once() as keyboard,
@@ -66,34 +71,33 @@ class _Session:
         self._submit: Callable[[str], None] = lambda typed: None
 
     def refresh(self) -> bool:
-        view, was = self.view, (self.view.floor.get("revision"), self.view.disconnected)
+        view, was = self.view, (self.view.floor["revision"], self.view.disconnected)
         try:
-            view.floor = self._client.call_running(
-                "floor", after=view.floor.get("after"), patience=2
-            )
+            view.floor = self._client.call_running(api.floor, after=view.floor["after"])
             view.disconnected = False
         except HiveError:
             view.disconnected = True
         if not view.agent and view.agents:
             view.chosen = view.agents[0]["agent_id"]
-        changed = was != (view.floor.get("revision"), view.disconnected)
+            was = (0, False)  # so that its pane is filled
+        changed = was != (view.floor["revision"], view.disconnected)
         if changed or view.screen is not None:
             self._fill_pane()
         return changed or view.screen is not None
 
     def _fill_pane(self) -> None:
-        view, call = self.view, partial(self._client.call_running, patience=2)
+        view, call = self.view, self._client.call_running
         try:
             if view.agent and view.screen is not None:
-                view.screen = list(filter(str.strip, call("peek", name=view.chosen)))
+                view.screen = list(filter(str.strip, call(api.peek, name=view.agent["agent_id"])))
             elif view.agent and not view.disconnected:
-                view.letters = call("mail_list", name=view.chosen, last=SHOWN_LETTERS)
+                view.letters = call(api.mail_list, name=view.chosen, last=SHOWN_LETTERS)
         except HiveError as error:
             view.screen, view.message = None, str(error)
 
     def press(self, key: str) -> bool:
         """False to quit."""
-        view, who, hold = self.view, self.view.chosen, self.view.hold
+        view, who, hold = self.view, self.view.chosen or "", self.view.hold
         if view.typing:
             self._type(key, *view.typing)
         elif key == "q":
@@ -109,20 +113,24 @@ class _Session:
         elif key == "v":
             view.screen = [] if view.screen is None else None
         elif key == "m":
-            letter = {"to": who, "in_reply_to": view.letter and view.letter["id"]}
-            self._ask(f"To {who}: ", lambda t: self._do("mail_send", letter=letter | {"body": t}))
+            letter = Draft(to=who, body="", in_reply_to=view.letter["id"] if view.letter else None)
+            self._ask(
+                f"To {who}: ", lambda t: self._do(api.mail_send, letter={**letter, "body": t})
+            )
         elif key in ("\r", "\n") and view.letter:
-            self._do("mail_seen", id=view.letter["id"])
+            self._do(api.mail_seen, id=view.letter["id"])
         elif key in _CONTROLS:
             self._do(_CONTROLS[key], who=who)
         elif key in ("\r", "\n"):
-            self._do("seen", name=who)
+            self._do(api.seen, name=who)
         elif key == "s":
-            self._ask(f"Steer {who}: ", lambda typed: self._do("steer", who=who, text=typed))
+            self._ask(f"Steer {who}: ", lambda typed: self._do(api.steer, who=who, text=typed))
         elif key == "a" and hold:
-            self._do("approve", id=hold["id"])
+            self._do(api.approve, id=hold["id"])
         elif key == "x" and hold:
-            self._ask("Why not (optional): ", lambda t: self._do("reject", id=hold["id"], reason=t))
+            self._ask(
+                "Why not (optional): ", lambda t: self._do(api.reject, id=hold["id"], reason=t)
+            )
         return True
 
     def _ask(self, prompt: str, submit: Callable[[str], None]) -> None:
@@ -140,8 +148,10 @@ class _Session:
         elif key.isprintable():
             self.view.typing = (prompt, typed + key)
 
-    def _do(self, op: str, **args: Any) -> None:
+    def _do(
+        self, operation: Operation[Arguments, Any], /, *_: Arguments.args, **args: Arguments.kwargs
+    ) -> None:
         try:
-            self.view.message = "; ".join(self._client.call_running(op, **args) or ())
+            self.view.message = "; ".join(self._client.call_running(operation, *_, **args) or ())
         except HiveError as error:
             self.view.message = f"Not done: {error}"

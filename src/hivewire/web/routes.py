@@ -5,21 +5,20 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
+from typing import Any
 
 import msgspec
 from aiohttp import web
 
+from hivewire.api import operations
+from hivewire.api.operations import Arguments, Operation, Result
+from hivewire.api.results import Floor
+from hivewire.errors import HiveError
 from hivewire.protocol import jsonio
 from hivewire.protocol.jsonio import Json
 from hivewire.store.tokens import Tokens
 from hivewire.web.guards import bearer
 
-# Nothing that starts a process, stops the daemon or hands out a token.
-PAGE_OPERATIONS = {
-    *("pause", "halt", "resume", "steer", "goal", "seen", "approve", "reject"),
-    *("rules", "deny", "ask", "unrule", "caps", "budget", "timeline", "costs", "lanes"),
-    *("mail_send", "mail_seen", "mail_threads", "peek"),
-}
 FRAME_SECONDS = 0.016  # changes within this time reach a viewer as one
 SECONDS_PER_AGENT = 0.0001  # or a viewer of a crowd would take the time that hooks need
 HEARTBEAT_SECONDS = 3
@@ -28,7 +27,7 @@ _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg"
 
 @dataclass
 class Dashboard:
-    perform: Callable[[str, Json], Awaitable[Json]]
+    perform: Callable[[str, Json], Awaitable[Any]]  # an operation, by its name
     tokens: Tokens
     stopping: asyncio.Event
 
@@ -54,15 +53,29 @@ class Dashboard:
             raise web.HTTPUnauthorized
         return web.json_response({"token": granted[0], "lasting": granted[1]})
 
+    async def _call(
+        self,
+        operation: Operation[Arguments, Result],
+        /,
+        *_: Arguments.args,
+        **args: Arguments.kwargs,
+    ) -> Result:
+        result: Result = await self.perform(operation.name, args)
+        return result
+
     def _require_token(self, request: web.Request) -> None:
         if not self.tokens.admits(bearer(request), "browser", "device"):
             raise web.HTTPUnauthorized
 
     async def operate(self, request: web.Request) -> web.Response:
         self._require_token(request)
-        if (name := request.match_info["name"]) not in PAGE_OPERATIONS:
+        operation = operations.BY_NAME.get(request.match_info["name"])
+        if not (operation and operation.for_page):
             raise web.HTTPNotFound
-        answer = await self.perform(name, await _body(request))
+        try:
+            answer = {"result": await self.perform(operation.name, await _body(request))}
+        except HiveError as error:
+            answer = {"error": str(error)}
         return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
 
     async def metrics(self, request: web.Request) -> web.Response:
@@ -70,35 +83,43 @@ class Dashboard:
             raise web.HTTPUnauthorized
         from hivewire.web.metrics import exposition  # most hives are never scraped
 
-        agents, costs = [(await self.perform(name, {}))["result"] for name in ("ps", "cost")]
-        body, content_type = exposition(agents, costs)
+        agents, costs = await self._call(operations.ps), await self._call(operations.cost)
+        body, content_type = await asyncio.to_thread(exposition, agents, costs)
         return web.Response(body=body, headers={"Content-Type": content_type})
 
     async def stream(self, request: web.Request) -> web.StreamResponse:
         """A line for each change. A viewer that reads slowly only gets fewer, larger steps."""
         self._require_token(request)
         after = request.query.get("after", "")
-        args: Json = {"after": int(after[:12]) if after.isdecimal() else None}
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         await response.prepare(request)
-        sent: Json = {}
-        with suppress(ConnectionError):
-            while not self.stopping.is_set():
-                floor = (await self.perform("floor", args))["result"]
-                if not self.tokens.admits(bearer(request), "browser", "device"):
-                    break
+        sent = None
+        with suppress(ConnectionError, HiveError):
+            floor = await self._call(
+                operations.floor, after=int(after[:12]) if after.isdecimal() else None
+            )
+            while (
+                self.tokens.admits(bearer(request), "browser", "device")
+                and not self.stopping.is_set()
+            ):
                 await response.write(msgspec.json.encode(_changes(sent, floor)) + b"\n")
-                sent = floor
-                args = {key: floor[key] for key in ("after", "revision")}
-                args["seconds"] = HEARTBEAT_SECONDS
                 await asyncio.sleep(max(FRAME_SECONDS, SECONDS_PER_AGENT * len(floor["agents"])))
+                sent = floor
+                floor = await self._call(
+                    operations.floor,
+                    after=sent["after"],
+                    revision=sent["revision"],
+                    seconds=HEARTBEAT_SECONDS,
+                )
         return response
 
 
-def _changes(before: Json, floor: Json) -> Json:
+def _changes(before: Floor | None, floor: Floor) -> Json:
     """What differs. `order` lists all the agents, and `agents` only those that have changed."""
-    known = {agent["agent_id"]: agent for agent in before.get("agents", ())}
-    changed = {key: value for key, value in floor.items() if value != before.get(key)}
+    known = {agent["agent_id"]: agent for agent in before["agents"]} if before else {}
+    changed: Json = {
+        key: value for key, value in floor.items() if not before or value != before.get(key)
+    }
     changed["agents"] = [a for a in floor["agents"] if a != known.get(a["agent_id"])]
     changed["order"] = [agent["agent_id"] for agent in floor["agents"]]
     return changed

@@ -138,6 +138,10 @@ class Dialect(ABC):
     def user_message(self, text: str) -> Json:
         return {"role": "user", "content": text}
 
+    def with_note(self, message: Json, text: str) -> Json | None:
+        """The message with the text in it, where the API may refuse a user's message after it."""
+        return None
+
     @abstractmethod
     def final_reply(self, text: str, model: str, token: str, streamed: bool) -> list[Json]:
         """A normal end of turn that says `text`: its events, or the one whole body."""

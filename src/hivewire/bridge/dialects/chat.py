@@ -105,6 +105,14 @@ class Chat(Dialect):
             return Said("user", [], [(str(message.get("tool_call_id")), content)])
         return Said("system" if role == "developer" else role, texts_in(content), [])
 
+    def with_note(self, message: Json, text: str) -> Json | None:
+        """Mistral, for one, refuses a `user` message after a `tool` one."""
+        if message.get("role") not in ("tool", "function"):
+            return None
+        if isinstance(content := message.get("content"), list):
+            return message | {"content": [*content, {"type": "text", "text": text}]}
+        return message | {"content": f"{content or ''}\n\n{text}".lstrip("\n")}
+
     def final_reply(self, text: str, model: str, token: str, streamed: bool) -> list[Json]:
         reply_id, message = f"chatcmpl-{token}", {"role": "assistant", "content": text}
         usage = {"usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}}

@@ -8,12 +8,12 @@ Only a cycle that keeps failing is surely a loop. Any other is given more rounds
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hivewire.core import team
-from hivewire.core.agent import Agent, Repeat, Trace
+from hivewire.core.agents import colleagues
+from hivewire.core.agents.agent import Agent, Repeat, Trace
 from hivewire.core.breaker import fingerprints
 from hivewire.core.breaker.fingerprints import Nature, Result
 from hivewire.core.hive import Hive
-from hivewire.core.news import Entry, Notice
+from hivewire.core.journal import Entry, EntryKind, Notice
 from hivewire.protocol.effects import Call
 from hivewire.protocol.events import Event, Kind
 
@@ -44,11 +44,11 @@ class Alarm:
 def condition(agent: Agent) -> Literal["healthy", "warned", "tripped"]:
     if agent.tripped:
         return "tripped"
-    return "warned" if any(trace.warned for trace in agent.traces.values()) else "healthy"
+    return "warned" if any(trace.warned for trace in agent.launch.traces.values()) else "healthy"
 
 
 def start_afresh(agent: Agent) -> None:
-    agent.traces, agent.turn.denials = {}, 0
+    agent.launch.traces, agent.turn.denials = {}, 0
     agent.drop_steers(TOPIC)
 
 
@@ -92,9 +92,9 @@ def take_verdict(hive: Hive, agent: Agent, denied: bool) -> Alarm | None:
 
 
 def _trace(agent: Agent, thread: str) -> Trace:
-    if thread not in agent.traces and len(agent.traces) >= MAX_THREADS:
-        del agent.traces[next(name for name in agent.traces if name)]
-    return agent.traces.setdefault(thread, Trace())
+    if thread not in agent.launch.traces and len(agent.launch.traces) >= MAX_THREADS:
+        del agent.launch.traces[next(name for name in agent.launch.traces if name)]
+    return agent.launch.traces.setdefault(thread, Trace())
 
 
 def _step(
@@ -176,14 +176,14 @@ def _failure_alarm(hive: Hive, trace: Trace) -> Alarm | None:
 
 
 def announce(hive: Hive, agent: Agent, alarm: Alarm, now: float) -> None:
-    event = "breaker-tripped" if alarm.trips else "breaker-warned"
+    event = EntryKind.BREAKER_TRIPPED if alarm.trips else EntryKind.BREAKER_WARNED
     hive.log(Entry(now, agent.agent_id, event, summary=alarm.why))
     if alarm.trips:
         agent.tripped = alarm.why
-        hive.changes.gates.add(agent.agent_id)
+        hive.changes.gates.add(agent.scope)
         words = f"was stopped by the circuit breaker: {alarm.why}"
         hive.notices.append(Notice(agent.agent_id, "tripped", words, agent.doing))
-        team.tell_gods(hive, agent, f"has tripped: it {words}.")
+        colleagues.tell_gods(hive, agent, f"has tripped: it {words}.")
     elif not agent.turn.told_of_loop:
         agent.turn.told_of_loop = True
         words = f"may be in a loop, and has been warned: {alarm.why}"

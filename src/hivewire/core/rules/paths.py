@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from hivewire.core.rules.disk import Disk
 from hivewire.core.rules.globs import compiled, literals
+from hivewire.platform.system import WINDOWS
 from hivewire.protocol.effects import Access
 from hivewire.protocol.rule import MAX_ALTERNATIVES, Rule
-from hivewire.protocol.system import WINDOWS
-from hivewire.protocol.text import expand_braces
+from hivewire.text import expand_braces
 
 _ACCESSES: dict[str | None, tuple[Access, ...]] = {
     "read": ("read",),

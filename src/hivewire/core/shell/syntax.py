@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from hivewire.protocol.text import expand_braces
+from hivewire.text import expand_braces
 
 MAX_STEPS = 60_000  # words, operators and quoted parts in one call
 QUICK_STEPS = 1_000

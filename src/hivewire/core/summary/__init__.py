@@ -8,7 +8,7 @@ import re
 
 from hivewire.core.summary import commands, words
 from hivewire.protocol.effects import Call
-from hivewire.protocol.text import printable, shorten
+from hivewire.text import printable, shorten
 
 MAX_SUMMARY = 160
 MAX_PATHS = 10

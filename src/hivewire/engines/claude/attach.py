@@ -6,21 +6,21 @@ from typing import Any
 from hivewire.engines.claude.hooks import EVENTS, HOOK_TIMEOUT
 from hivewire.engines.claude.settings import Setting, Settings
 from hivewire.engines.descriptor import Attachment, Wiring
+from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.payloads import hook_table
-from hivewire.engines.site import BLIND, Site
-from hivewire.protocol.errors import HiveError
+from hivewire.errors import HiveError
+from hivewire.platform.system import WINDOWS
 from hivewire.protocol.events import WAKE_LINE
-from hivewire.protocol.system import WINDOWS
 
 _WEEK = 7 * 86400
 _VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
 
-def check(site: Site) -> None:
-    site.refuse("turns hooks off", "--bare", "--safe-mode")
+def check(invocation: Invocation) -> None:
+    invocation.refuse("turns hooks off", "--bare", "--safe-mode")
     elsewhere = ("--bg", "--background", "--cloud", "--desktop", "--tmux")
-    site.refuse("runs the session in another process", *elsewhere)
-    settings = Settings(site)
+    invocation.refuse("runs the session in another process", *elsewhere)
+    settings = Settings(invocation)
     environment = settings.environment()
     switches = {name: environment.get(name) for name in _VARIABLES_WITHOUT_HOOKS}
     switches["disableAllHooks"] = settings.get("disableAllHooks")
@@ -35,9 +35,11 @@ def check(site: Site) -> None:
             raise HiveError(f"{name} in {switch.origin} turns hooks off, {BLIND}. Remove it.")
 
 
-def attach(site: Site, wiring: Wiring) -> Attachment:
-    settings = Settings(site)
-    own_settings = site.has_flag("--settings")  # only the last one counts, and it must stay theirs
+def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
+    settings = Settings(invocation)
+    own_settings = invocation.has_flag(
+        "--settings"
+    )  # only the last one counts, and it must stay theirs
     # A member of an agent team starts in a pane of its own, with our flag but not our variables.
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in wiring.identity.items())
     preamble = f"export {variables}; " if own_settings and not WINDOWS else ""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hivewire.engines.site import Site
-from hivewire.protocol.project import checkout_root
+from hivewire.engines.invocation import Invocation
+from hivewire.git.projects import checkout_root
 
 
 @dataclass(frozen=True)
@@ -19,24 +19,28 @@ class Setting:
         return str(self.value).strip().lower() in ("1", "true", "yes", "on")
 
 
-def config_folder(site: Site) -> Path:
-    return site.folder("CLAUDE_CONFIG_DIR", ".claude")
+def config_folder(invocation: Invocation) -> Path:
+    return invocation.folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
 class Settings:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._layers = [(str(path), _read(path)) for path in _files(site)]  # weakest first
-        self._layers += _given(site, "--settings")
-        system = site.system_folder(
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._layers = [(str(path), _read(path)) for path in _files(invocation)]  # weakest first
+        self._layers += _given(invocation, "--settings")
+        system = invocation.system_folder(
             linux="/etc/claude-code",
             macos="/Library/Application Support/ClaudeCode",
             windows="C:/Program Files/ClaudeCode",
         )
         drop_ins = sorted((system / "managed-settings.d").glob("*.json"))
-        remote = config_folder(site) / "remote-settings.json"  # its copy of the organisation's
+        remote = (
+            config_folder(invocation) / "remote-settings.json"
+        )  # its copy of the organisation's
         managed = [system / "managed-settings.json", *drop_ins, remote]
-        self.managed = _given(site, "--managed-settings") + [(str(p), _read(p)) for p in managed]
+        self.managed = _given(invocation, "--managed-settings") + [
+            (str(p), _read(p)) for p in managed
+        ]
         self._layers += self.managed
 
     def get(self, key: str) -> Setting | None:
@@ -45,28 +49,32 @@ class Settings:
 
     def environment(self) -> dict[str, Setting]:
         """`env` in any settings file beats the process's own environment."""
-        merged = {name: Setting(value, "the environment") for name, value in self._site.env.items()}
+        merged = {
+            name: Setting(value, "the environment") for name, value in self._invocation.env.items()
+        }
         for origin, layer in self._layers:
             if isinstance(layer.get("env"), dict):
                 merged |= {name: Setting(value, origin) for name, value in layer["env"].items()}
         return merged
 
 
-def _given(site: Site, flag: str) -> list[tuple[str, dict[str, Any]]]:
-    if not (given := site.value(flag)):
+def _given(invocation: Invocation, flag: str) -> list[tuple[str, dict[str, Any]]]:
+    if not (given := invocation.value(flag)):
         return []
-    return [(flag, _parse(given) if given.lstrip().startswith("{") else _read(site.cwd / given))]
+    return [
+        (flag, _parse(given) if given.lstrip().startswith("{") else _read(invocation.cwd / given))
+    ]
 
 
-def _files(site: Site) -> list[Path]:
+def _files(invocation: Invocation) -> list[Path]:
     # The local file also counts from the top of the checkout; the shared one does not.
-    local_folders = dict.fromkeys([checkout_root(site.cwd) or site.cwd, site.cwd])
+    local_folders = dict.fromkeys([checkout_root(invocation.cwd) or invocation.cwd, invocation.cwd])
     sources = {
-        "user": [config_folder(site) / "settings.json"],
-        "project": [site.cwd / ".claude/settings.json"],
+        "user": [config_folder(invocation) / "settings.json"],
+        "project": [invocation.cwd / ".claude/settings.json"],
         "local": [folder / ".claude/settings.local.json" for folder in local_folders],
     }
-    chosen = "" if site.has_flag("--restricted") else site.value("--setting-sources")
+    chosen = "" if invocation.has_flag("--restricted") else invocation.value("--setting-sources")
     return [
         path
         for source, paths in sources.items()

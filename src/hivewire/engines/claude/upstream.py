@@ -2,16 +2,16 @@
 
 from hivewire.engines.claude.settings import Settings, config_folder
 from hivewire.engines.descriptor import Attachment, Bridge, Route, Wiring, session_id_flag
-from hivewire.engines.site import Site
+from hivewire.engines.invocation import Invocation
+from hivewire.errors import HiveError
 from hivewire.protocol.bridging import SDK_DEFAULTS, Sign, Traits
-from hivewire.protocol.errors import HiveError
 
 VARIABLE, DEFAULT = SDK_DEFAULTS["anthropic"]
 CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
 
-def locate(site: Site) -> Route:
-    environment = Settings(site).environment()
+def locate(invocation: Invocation) -> Route:
+    environment = Settings(invocation).environment()
     for name in CLOUDS:
         if name in environment and environment[name].is_on:
             raise HiveError(f"the bridge cannot front {name}. Leave out --bridge.")
@@ -19,7 +19,7 @@ def locate(site: Site) -> Route:
     if theirs is None or theirs.origin == "the environment":
         upstream = theirs.value if theirs and theirs.value else DEFAULT
         return Route("anthropic", upstream, lambda url, _: Attachment(env={VARIABLE: url}))
-    if site.has_flag("--settings") or "managed-settings" in theirs.origin:
+    if invocation.has_flag("--settings") or "managed-settings" in theirs.origin:
         raise HiveError(f"{VARIABLE} in {theirs.origin} would beat ours. Leave out --bridge.")
 
     def point(url: str, wiring: Wiring) -> Attachment:
@@ -27,7 +27,7 @@ def locate(site: Site) -> Route:
         return Attachment(["--settings", str(path)], files={path: {"env": {VARIABLE: url}}})
 
     # A project's settings count only once the user trusts it, which we cannot see.
-    users_own = theirs.origin == str(config_folder(site) / "settings.json")
+    users_own = theirs.origin == str(config_folder(invocation) / "settings.json")
     return Route("anthropic", theirs.value if users_own else None, point)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from hivewire.engines.payloads import sample, seconds
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.protocol import jsonio
-from hivewire.protocol.findings import Finding, OnSubscription, TurnEnded
+from hivewire.protocol.usage import Finding, OnSubscription, TurnEnded
 
 
 def read_log_record(record: dict[str, Any]) -> list[Finding]:

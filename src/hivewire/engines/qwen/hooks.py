@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import payloads
-from hivewire.engines.descriptor import Attachment, Situation, Wiring
+from hivewire.engines.descriptor import Attachment, TurnFacts, Wiring
+from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, Settings
 from hivewire.engines.records import Asked, Ran, Records
-from hivewire.engines.site import BLIND, Site
+from hivewire.errors import HiveError
 from hivewire.protocol import jsonio
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.events import Decision, Event, Kind
-from hivewire.protocol.findings import Finding, Gauge, TurnEnded
 from hivewire.protocol.jsonio import dig
+from hivewire.protocol.usage import Finding, Gauge, TurnEnded
 
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
@@ -31,19 +31,19 @@ _BESIDE_THE_BRIDGE = (
 )
 
 
-def check(site: Site) -> None:
-    site.refuse("turns hooks off", "--bare", "--safe-mode")
-    if Settings(site).get("disableAllHooks"):
+def check(invocation: Invocation) -> None:
+    invocation.refuse("turns hooks off", "--bare", "--safe-mode")
+    if Settings(invocation).get("disableAllHooks"):
         raise HiveError(f"disableAllHooks in its settings turns hooks off, {BLIND}. Remove it.")
 
 
-def check_reach(site: Site) -> None:
-    site.refuse_sandbox("QWEN_SANDBOX", Settings(site).get("tools", "sandbox"))
+def check_reach(invocation: Invocation) -> None:
+    invocation.refuse_sandbox("QWEN_SANDBOX", Settings(invocation).get("tools", "sandbox"))
 
 
-def attach(site: Site, wiring: Wiring) -> Attachment:
+def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     """As system defaults, which hooks from other settings add to."""
-    settings, attachment = Settings(site), Attachment()
+    settings, attachment = Settings(invocation), Attachment()
     content = settings.by_reference(settings.defaults, attachment.env, "DEFAULT")
     events = _BESIDE_THE_BRIDGE if wiring.bridged else _EVENTS
     for event, groups in payloads.hook_table(events, wiring.hook, lambda event: 58).items():
@@ -68,9 +68,9 @@ def translate(name: str, payload: dict[str, Any]) -> Event:
     )
 
 
-def subagent(event: Event, situation: Situation) -> str | None:
+def subagent(event: Event, facts: TurnFacts) -> str | None:
     """The memory agent uses tools after the turn's end, with no mark."""
-    return "memory" if event.tool_name and situation.idle else None
+    return "memory" if event.tool_name and facts.idle else None
 
 
 def reply(name: str, decision: Decision) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files
-from hivewire.engines.site import Site
+from hivewire.engines.invocation import Invocation
 
 SYSTEM_VARIABLE = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
 DEFAULTS_VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
@@ -14,28 +14,33 @@ _NEVER_SECRET = {"id", "name", "envKey", "description", "type", "wireApi"}
 
 
 class Settings:
-    def __init__(self, site: Site, *, with_project: bool = True) -> None:
-        self.folder = Path(site.env.get("QWEN_HOME") or site.home / ".qwen").expanduser()
-        usual = site.system_folder(
+    def __init__(self, invocation: Invocation, *, with_project: bool = True) -> None:
+        self.folder = Path(
+            invocation.env.get("QWEN_HOME") or invocation.home / ".qwen"
+        ).expanduser()
+        usual = invocation.system_folder(
             linux="/etc/qwen-code",
             macos="/Library/Application Support/QwenCode",
             windows="C:/ProgramData/qwen-code",
         )
-        system = Path(site.env.get(SYSTEM_VARIABLE) or usual / "settings.json")
+        system = Path(invocation.env.get(SYSTEM_VARIABLE) or usual / "settings.json")
         self.defaults_path = Path(
-            site.env.get(DEFAULTS_VARIABLE) or system.with_name("system-defaults.json")
+            invocation.env.get(DEFAULTS_VARIABLE) or system.with_name("system-defaults.json")
         )
         self.system, self.defaults = files.read_json(system), files.read_json(self.defaults_path)
-        own = [self.folder / "settings.json", *[site.cwd / ".qwen/settings.json"] * with_project]
+        own = [
+            self.folder / "settings.json",
+            *[invocation.cwd / ".qwen/settings.json"] * with_project,
+        ]
         self._layers = [self.defaults, *map(files.read_json, own), self.system]
 
         self.env: dict[str, str] = {}
         for layer in self._layers:
             self.env |= layer.get("env") or {}
-        dotenvs = [site.home / ".env", site.home / ".qwen/.env", self.folder / ".env"]
-        for path in dotenvs + (_nearest_dotenv(site) if with_project else []):
+        dotenvs = [invocation.home / ".env", invocation.home / ".qwen/.env", self.folder / ".env"]
+        for path in dotenvs + (_nearest_dotenv(invocation) if with_project else []):
             self.env |= files.read_dotenv(path, interpolate=False)
-        self.env |= site.env
+        self.env |= invocation.env
 
     def get(self, *keys: str) -> Any:
         return self.resolved(files.last_set(self._layers, *keys))
@@ -58,9 +63,9 @@ class Settings:
         return _map_strings(content, refer)
 
 
-def _nearest_dotenv(site: Site) -> list[Path]:
-    for folder in (site.cwd, *site.cwd.parents):
-        if folder == site.home:
+def _nearest_dotenv(invocation: Invocation) -> list[Path]:
+    for folder in (invocation.cwd, *invocation.cwd.parents):
+        if folder == invocation.home:
             break
         for path in (folder / ".qwen/.env", folder / ".env"):
             if path.is_file():

@@ -7,14 +7,19 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hivewire.engines.descriptor import Attachment, Route, Wiring
+from hivewire.engines.invocation import Invocation
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, SYSTEM_VARIABLE, Settings
-from hivewire.engines.site import Site
+from hivewire.errors import HiveError
 from hivewire.protocol.bridging import SDK_DEFAULTS, Api
-from hivewire.protocol.errors import HiveError
 from hivewire.protocol.jsonio import dig, tables
 
 _APIS: dict[str, Api] = {"openai": "openai", "openai-responses": "openai", "anthropic": "anthropic"}
 _MODEL_VARIABLES = {"openai": ("OPENAI_MODEL", "QWEN_MODEL"), "anthropic": ("ANTHROPIC_MODEL",)}
+# It knows these providers by their host names.
+_SHAPED_BY_HOST = re.compile(
+    r"(^|\.)(api\.cerebras\.ai|api\.fireworks\.ai|api\.mistral\.ai|api\.deepseek\.com|z\.ai"
+    r"|bigmodel\.cn|modelscope\.cn|xiaomimimo\.com|minimax\.io|minimaxi\.com|openrouter\.ai)$"
+)
 _ALIBABA = re.compile(r"(dashscope[\w-]*|maas)\.aliyuncs\.com$|\.alicloudapi\.com$")
 
 
@@ -26,26 +31,28 @@ class _Choice:
     model: str | None
 
 
-def locate(site: Site) -> Route:
-    settings = Settings(site)
-    choice = _choose(site, settings)
+def locate(invocation: Invocation) -> Route:
+    settings = Settings(invocation)
+    choice = _choose(invocation, settings)
     upstream = choice.url
-    own = Settings(site, with_project=False)
-    if own.get("security", "folderTrust", "enabled") and _choose(site, own) != choice:
+    if _SHAPED_BY_HOST.search(host := urlsplit(upstream or "").hostname or ""):
+        raise HiveError(f"Qwen Code shapes its requests for {host}, which a bridge would hide.")
+    own = Settings(invocation, with_project=False)
+    if own.get("security", "folderTrust", "enabled") and _choose(invocation, own) != choice:
         upstream = None  # it depends on whether the user trusts this folder
     return Route(choice.api, upstream, partial(_point, settings, choice), choice.model)
 
 
-def _choose(site: Site, settings: Settings) -> _Choice:
+def _choose(invocation: Invocation, settings: Settings) -> _Choice:
     env = settings.env
     by_key = (api for api in _MODEL_VARIABLES if env.get(f"{api.upper()}_API_KEY"))
-    auth = site.value("--auth-type") or settings.get("security", "auth", "selectedType")
+    auth = invocation.value("--auth-type") or settings.get("security", "auth", "selectedType")
     auth = auth or ("qwen-oauth" if env.get("QWEN_OAUTH") else next(by_key, "openai"))
     if auth not in _APIS:
         raise HiveError(f"the bridge cannot front its {auth} sign-in.")
     api = _APIS[auth]
     in_env = (env[name] for name in _MODEL_VARIABLES[api] if env.get(name))
-    model = site.value("--model", "-m") or settings.get("model", "name") or next(in_env, None)
+    model = invocation.value("--model", "-m") or settings.get("model", "name") or next(in_env, None)
     protocols = settings.get("providerProtocol") or {}
     entries = [
         entry
@@ -56,10 +63,10 @@ def _choose(site: Site, settings: Settings) -> _Choice:
     if model is None and entries:
         return _Choice(api, None, True, None)
     urls = [entry.get("baseUrl") for entry in entries if entry.get("id") == model]
-    chosen = None if site.has_flag("--model", "-m") else settings.get("model", "baseUrl")
+    chosen = None if invocation.has_flag("--model", "-m") else settings.get("model", "baseUrl")
     if url := chosen if chosen and chosen in urls else next(iter(urls), None):
         return _Choice(api, url, True, model)
-    url = site.value("--openai-base-url") or env.get(SDK_DEFAULTS[api][0])
+    url = invocation.value("--openai-base-url") or env.get(SDK_DEFAULTS[api][0])
     return _Choice(api, url or settings.get("security", "auth", "baseUrl"), False, model)
 
 

@@ -36,8 +36,8 @@ export default function hivewire(pi) {
     return deny ? { block: true, reason: deny } : undefined;
   });
 
-  pi.on("tool_result", async ({ toolName, input, content, isError }, ctx) => {
-    const result = about(ctx, { toolName, input, content, isError });
+  pi.on("tool_result", async ({ toolName, toolCallId, input, content, isError }, ctx) => {
+    const result = about(ctx, { toolName, toolCallId, input, content, isError });
     const { stop, context } = await ask("tool_result", result);
     if (stop) halt(stop, ctx);
     return context ? { content: [...content, { type: "text", text: context }] } : undefined;
@@ -53,8 +53,22 @@ export default function hivewire(pi) {
     if (context) say(context, "followUp");
   });
 
+  // After a run pi may still retry or compact. Versions without agent_settled are only idle then.
+  let ended;
+  const settle = () => {
+    if (!ended) return;
+    clearInterval(ended.timer);
+    tell("agent_end", ended.facts);
+    ended = turn = undefined;
+  };
   pi.on("agent_end", ({ messages }, ctx) => {
-    turn = undefined;
-    tell("agent_end", about(ctx, { stopReason: messages.at(-1)?.stopReason }));
+    clearInterval(ended?.timer);
+    const timer = setInterval(() => ctx.isIdle() && settle(), 100).unref();
+    ended = { timer, facts: about(ctx, { stopReason: messages.at(-1)?.stopReason }) };
   });
+  pi.on("agent_settled", ({ aborted }) => {
+    if (ended && aborted) ended.facts.stopReason = "aborted";
+    settle();
+  });
+  pi.on("session_shutdown", settle);
 }

@@ -3,7 +3,7 @@ import { act } from "./api.js";
 import { card } from "./card.js";
 import { axis, steps } from "./charts.js";
 import { form, h, keyed, note, redrawn, section } from "./dom.js";
-import { clock, duration, now, tokens } from "./format.js";
+import { clock, duration, now, percent } from "./format.js";
 import { query } from "./query.js";
 import { queue } from "./queue.js";
 
@@ -27,11 +27,10 @@ function turn({ time, seconds, outcome, steps: taken }) {
   return h("div.turn", h("div.spread", h("h3", title, " ", chip), h("span.note", lasting(seconds))), h("ol", taken.toReversed().map(step)));
 }
 
-function contextChart({ context, size }) {
+function contextChart({ context, top, top_text }) {
   if (!context.length) return note("No reading yet.");
-  const top = size ?? Math.max(...context.map(([, used]) => used), 1);
-  const chart = steps(context, now(), top, `now ${tokens(context.at(-1)[1])} of ${tokens(top)} tokens`);
-  return [h("span.label", `${tokens(top)} tokens`), chart, axis(clock(context[0][0]), "now")];
+  const chart = steps(context, now(), top, `now ${percent(context.at(-1)[1] / top)} of ${top_text} tokens`);
+  return [h("span.label", `${top_text} tokens`), chart, axis(clock(context[0][0]), "now")];
 }
 
 export function agentView(name) {
@@ -45,7 +44,7 @@ export function agentView(name) {
   const drawChart = redrawn(chart, contextChart);
   const history = query("timeline", () => ({ name }), (timeline) => {
     drawTurns(timeline.turns);
-    drawChart({ context: timeline.context, size: timeline.size });
+    drawChart({ context: timeline.context, top: timeline.top, top_text: timeline.top_text });
   });
   const goal = form(
     "form.inline",

@@ -4,7 +4,7 @@ import { SignedOut, hasToken, listen, signIn } from "./api.js";
 import { costsView } from "./costs.js";
 import { h, redrawn, replace } from "./dom.js";
 import { floorView } from "./floor.js";
-import { clock, dollars, now, setClock } from "./format.js";
+import { clock, now, setClock } from "./format.js";
 import { lanesView } from "./lanes.js";
 import { mailView } from "./mail.js";
 import { rulesView } from "./rules.js";
@@ -26,10 +26,7 @@ const byName = new Map();
 const floor = { agents: [], recent: [] };
 let view;
 
-const drawToday = redrawn(document.getElementById("today"), (today) => [
-  h("b", dollars(today.usd ?? (today.unpriced ? null : 0), today.unpriced)),
-  " today",
-]);
+const drawToday = redrawn(document.getElementById("today"), (spent) => [h("b", spent), " today"]);
 
 function show() {
   const [, name = "", argument = ""] = location.hash.split("/");
@@ -54,7 +51,7 @@ function take({ agents, order, entries = [], ...rest }) {
   offline.hidden = true;
   document.body.classList.remove("stale");
   document.title = floor.needing ? `(${floor.needing}) hivewire` : "hivewire";
-  drawToday(floor.today);
+  drawToday(floor.today_text);
   if (view) view.update?.(floor);
   else show();
 }

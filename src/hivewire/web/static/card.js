@@ -2,15 +2,12 @@
 import { act } from "./api.js";
 import { avatar } from "./avatar.js";
 import { agentLink, form, h, meter, redrawn } from "./dom.js";
-import { dollars, percent, ticking, tokens } from "./format.js";
+import { ticking } from "./format.js";
 
-function gauges({ context: { used, size }, usd, unpriced, usd_cap: cap, subscription }) {
-  const share = used != null && size ? used / size : null;
-  const context = share == null ? (used == null ? "–" : tokens(used)) : `${percent(share)} of ${tokens(size)}`;
-  const cost = dollars(usd, unpriced) + (cap == null ? "" : ` of ${dollars(cap)}`);
+function gauges({ context: { used, size }, context_text: context, cost_text: cost, usd, usd_cap: cap, subscription }) {
   const gauge = (title, text, bar) => h("div", h("span.label", title), h("span.figure", text), bar);
   return [
-    gauge("Context", context, meter(share, `context ${context}`)),
+    gauge("Context", context, meter(used != null && size ? used / size : null, `context ${context}`)),
     gauge(subscription ? "API-equivalent" : "Cost", cost, cap != null && meter(cap ? usd / cap : 1, `cost ${cost}`)),
   ];
 }
@@ -59,7 +56,7 @@ export function card(first) {
   };
 
   function update(agent) {
-    const { context, usd, unpriced, usd_cap, subscription } = agent;
+    const { context, context_text, cost_text, usd, usd_cap, subscription } = agent;
     const joined = (separator, ...words) => words.filter(Boolean).join(separator);
     node.dataset.mood = agent.mood;
     node.classList.toggle("needs-you", agent.needs_you);
@@ -67,8 +64,8 @@ export function card(first) {
     draw.place([joined(" · ", agent.project, agent.branch), joined(" · ", agent.engine ?? agent.link, agent.model)]);
     draw.status([agent.headline, agent.active_since, agent.queued_steers]);
     draw.doing([agent.doing, agent.problem ?? agent.goal ?? ""]);
-    draw.gauges({ context, usd, unpriced, usd_cap, subscription });
-    const held = agent.paused || agent.halted || Boolean(agent.suspended) || agent.breaker === "tripped";
+    draw.gauges({ context, context_text, cost_text, usd, usd_cap, subscription });
+    const held = agent.can_resume;
     const gone = agent.state === "exited";
     const shown = { resume: held, pause: !held && !gone, halt: !agent.halted && !gone, steer: !gone, seen: agent.unseen };
     const focused = document.activeElement;

@@ -2,12 +2,12 @@ import { h, svg } from "./dom.js";
 
 export const axis = (...labels) => h("div.axis", labels.map((label) => h("span", label)));
 
-// Bars: [{value, title, label}].
-export function bars(items, format, description) {
+// Bars: [{value, text, label}].
+export function bars(items, description) {
   const top = Math.max(...items.map((item) => item.value));
-  const bar = ({ value, title }) => h("div", { title }, h("i", { style: { height: `${top ? (100 * value) / top : 0}%` } }));
+  const bar = ({ value, text, label }) => h("div", { title: `${label}: ${text}` }, h("i", { style: { height: `${top ? (100 * value) / top : 0}%` } }));
   const labels = [items[0], items[items.length >> 1], items.at(-1)].map((item) => item.label);
-  return h("div", h("span.label", `peak ${format(top)}`), h("div.bars", { role: "img", "aria-label": description }, items.map(bar)), axis(...labels));
+  return h("div", h("span.label", `peak ${items.find((item) => item.value === top).text}`), h("div.bars", { role: "img", "aria-label": description }, items.map(bar)), axis(...labels));
 }
 
 // A value that holds until the next point: [[time, value]].

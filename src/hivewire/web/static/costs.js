@@ -1,17 +1,16 @@
 import { bars } from "./charts.js";
 import { h, meter, note, redrawn, section, table } from "./dom.js";
-import { clock, dollars, percent, ticking, tokens } from "./format.js";
+import { clock, percent, ticking } from "./format.js";
 import { choice, query } from "./query.js";
 
 const WINDOWS = { five_hour: "5 hours", seven_day: "Week" };
 
-const marked = (row) => (row.estimated ? "~" : "") + dollars(row.usd, row.unpriced);
 const figure = (title, value, hint) => h("div.panel.stat", h("span.label", title), h("b", value), h("span.note", hint));
 
 function breakdown(title, rows) {
   const top = Math.max(...rows.map((row) => row.usd ?? 0));
   const share = (row) => h("div.share", row.key ?? "unknown", h("i", { style: { width: `${top ? (100 * row.usd) / top : 0}%` } }));
-  const cells = rows.map((row) => [share(row), tokens(row.requests), marked(row)]);
+  const cells = rows.map((row) => [share(row), row.requests_text, row.cost_text]);
   return section(`By ${title.toLowerCase()}`, rows.length ? table([title, "Requests", "Cost"], cells) : note("Nothing spent."));
 }
 
@@ -25,9 +24,9 @@ function plan(quota) {
   return section(`Plan quota: ${quota.account}`, windows.length ? h("div.gauges", windows.map(gauge)) : note("Its windows have reset."));
 }
 
-function report({ total, series, hourly, burn_rate: burn, cache_share: cached, by, quotas }) {
+function report({ total, series, hourly, burn_text, output_text, cache_share: cached, by_project, by_agent, by_model, quotas }) {
   const label = (time) => clock(time, hourly ? undefined : { month: "short", day: "numeric" });
-  const items = series.map((row) => ({ value: row.usd ?? 0, label: label(row.time), title: `${label(row.time)}: ${marked(row)}` }));
+  const items = series.map((row) => ({ value: row.usd ?? 0, text: row.cost_text, label: label(row.time) }));
   const notes = [
     total.unpriced > 0 && `+? marks requests with no price (${total.unpriced}); add one in config.toml.`,
     total.estimated > 0 && `~ marks estimated tokens (${total.estimated} requests).`,
@@ -36,14 +35,14 @@ function report({ total, series, hourly, burn_rate: burn, cache_share: cached, b
   return [
     h(
       "div.stats",
-      figure("Spent", marked(total), `${tokens(total.requests)} requests`),
-      figure("Burn rate", `${dollars(burn ?? 0)}/h`, "over the last 15 minutes"),
+      figure("Spent", total.cost_text, `${total.requests_text} requests`),
+      figure("Burn rate", `${burn_text}/h`, "over the last 15 minutes"),
       figure("Cache share", cached == null ? "–" : percent(cached), "of input read from the cache"),
-      figure("Output", tokens(total.output), "tokens written"),
+      figure("Output", output_text, "tokens written"),
     ),
-    section(hourly ? "By hour" : "By day", bars(items, dollars, `${marked(total)} in all`)),
+    section(hourly ? "By hour" : "By day", bars(items, `${total.cost_text} in all`)),
     quotas.map(plan),
-    h("div.thirds", breakdown("Project", by.project), breakdown("Agent", by.agent), breakdown("Model", by.model)),
+    h("div.thirds", breakdown("Project", by_project), breakdown("Agent", by_agent), breakdown("Model", by_model)),
     notes.filter(Boolean).map((text) => note(text)),
   ];
 }

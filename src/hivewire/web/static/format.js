@@ -1,20 +1,12 @@
 import { h } from "./dom.js";
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const money = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
-
 let skew = 0; // the hive may be on another machine
 export const setClock = (seconds) => (skew = seconds - Date.now() / 1000);
 export const now = () => Date.now() / 1000 + skew;
 
-export const tokens = (count) => compact.format(count).replace("K", "k");
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-export function dollars(usd, unpriced) {
-  if (usd == null) return unpriced ? "no price" : "–";
-  return (usd > 0 && usd < 0.005 ? "<$0.01" : money.format(usd)) + (unpriced ? "+?" : "");
-}
-
+// The twin of `duration` in text.py. All other amounts come from the daemon as text.
 export function duration(seconds) {
   const whole = Math.max(Math.floor(seconds), 0);
   if (whole < 60) return `${whole}s`;

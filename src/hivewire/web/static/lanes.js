@@ -28,7 +28,7 @@ export function lanesView() {
   const drawRows = keyed(rows, (row) => row.agent_id, lane);
   const span = choice({ "15 min": 900, "1 h": 3600, "6 h": 21600, "24 h": 86400 }, 900, () => lanes.now());
   const lanes = query("lanes", () => ({ seconds: span.value }), ({ start, end, lanes: all }) => {
-    drawRows(all.map((row) => ({ ...row, start, end })));
+    drawRows(all.map(({ agent_id, spans }) => ({ agent_id, spans, start, end })));
     replace(scale, h("span"), axis(clock(start), clock((start + end) / 2), "now"));
     empty.hidden = all.length > 0;
   });

@@ -1,10 +1,8 @@
 // Rules and budgets, and the forms that change them.
 import { act } from "./api.js";
 import { form, h, meter, note, redrawn, section, table } from "./dom.js";
-import { dollars, tokens } from "./format.js";
 import { query } from "./query.js";
 
-const AMOUNTS = { usd: dollars, tokens: (count) => `${tokens(count)} tokens`, quota: (used) => `${Math.round(used)}%` };
 const PERIODS = { total: "in all", day: "a day", allowance: "once", plan: "of the plan" };
 const UNITS = { usd: "dollars", more: "more dollars", tokens: "tokens", quota: "% of the plan" };
 
@@ -18,17 +16,17 @@ export function rulesView() {
     await Promise.all([rules.now(), caps.now()]);
     return done;
   };
-  const ruleRow = ({ agent_id: who, action, rule, source }) => [
-    who ?? "All agents",
+  const ruleRow = ({ agent_id: who, project_root: project, who: title, action, rule, source }) => [
+    title,
     h("span.chip", { "data-outcome": action === "deny" ? "denied" : "held" }, action),
     h("code", rule),
-    source === "config" ? h("span.note", "config.toml") : removal(`Remove ${rule}`, () => change("unrule", { who, rule, action })),
+    source === "config" ? h("span.note", "config.toml") : removal(`Remove ${rule}`, () => change("unrule", { who, project, rule, action })),
   ];
-  const capRow = ({ agent_id: who, unit, cap, used, period }) => [
-    who ?? "All agents",
-    `${AMOUNTS[unit](cap)} ${PERIODS[period] ?? period}`,
-    used == null ? "–" : [AMOUNTS[unit](used), meter(cap ? used / cap : 1, `${AMOUNTS[unit](used)} used`)],
-    removal(`Remove the caps on ${who ?? "all agents"}`, () => change("budget", { who, change: { off: true } })),
+  const capRow = ({ agent_id: who, project_root: project, who: title, cap, used, period, cap_text, used_text }) => [
+    title,
+    `${cap_text} ${PERIODS[period] ?? period}`,
+    used == null ? "–" : [used_text, meter(cap ? used / cap : 1, `${used_text} used`)],
+    removal(`Remove the caps on ${title}`, () => change("budget", { who, project, change: { off: true } })),
   ];
   const listing = (parent, titles, row, empty) => redrawn(parent, (all) => (all.length ? table(titles, all.map(row)) : note(empty)));
   const rules = query("rules", () => ({}), listing(ruleList, ["Who", "Action", "Rule", "Change"], ruleRow, "No rules."));

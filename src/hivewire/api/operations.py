@@ -1,0 +1,304 @@
+# mypy: disable-error-code="empty-body"
+"""Every operation of the daemon: its arguments, its result, and who may call it.
+
+The operator may call all of them. An agent or the dashboard may call only those that are marked
+for it. No operation for agents may loosen a gate, and none for the dashboard may start a process,
+stop the daemon or hand out a token.
+
+A result of `list[str]` is lines that tell the operation's real effect. `who` is an agent's name
+and `project` is a folder of a repository. With neither, all agents are meant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+
+if TYPE_CHECKING:
+    from hivewire.api import results
+    from hivewire.protocol.events import LaunchOptions
+    from hivewire.protocol.rule import Action
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Operation(Generic[Arguments, Result]):
+    def __init__(self, declaration: Callable[Arguments, Result], agents: bool, page: bool) -> None:
+        self.name, self.declaration = declaration.__name__, declaration
+        self.for_agents, self.for_page = agents, page
+        BY_NAME[self.name] = self
+
+
+BY_NAME: dict[str, Operation[Any, Any]] = {}
+
+
+def operation(
+    *, agents: bool = False, page: bool = False
+) -> Callable[[Callable[Arguments, Result]], Operation[Arguments, Result]]:
+    return lambda declaration: Operation(declaration, agents, page)
+
+
+# The daemon
+
+
+@operation(agents=True)
+def status() -> results.Status: ...
+
+
+@operation(agents=True)
+def reload() -> None:
+    """Read config.toml again, and fail if it has a mistake."""
+
+
+@operation(agents=True)
+def make_way() -> None:
+    """Stop for a restart. Gates stay shut meanwhile. An agent's command may be the first after an
+    upgrade, so it must be able to do this."""
+
+
+@operation()
+def down(*, force: bool) -> list[str]: ...
+
+
+@operation()
+def notifiers(*, test: bool) -> list[results.Channel]: ...
+
+
+@operation()
+def sign_in_link(*, device: str | None = None) -> str: ...
+
+
+@operation()
+def metrics_token(*, name: str) -> results.MetricsToken: ...
+
+
+@operation()
+def devices() -> list[results.Device]: ...
+
+
+@operation()
+def revoke(*, name: str) -> list[str]: ...
+
+
+# Looking at agents
+
+
+@operation(agents=True)
+def ps(*, project: str | None = None) -> list[results.AgentView]: ...
+
+
+@operation(agents=True)
+def names() -> list[str]: ...
+
+
+@operation(agents=True)
+def events(
+    *, name: str | None = None, last: int = 100, after: int | None = None, seconds: float = 0
+) -> results.JournalPage:
+    """A page of entries after a `seq`, or from the start of the last few. With `seconds`, it
+    waits that long for one."""
+
+
+@operation(agents=True)
+def wait(*, name: str, state: str | None, seconds: float) -> results.Waited: ...
+
+
+@operation(agents=True, page=True)
+def peek(*, name: str) -> list[str]:
+    """The lines of a spawned agent's screen."""
+
+
+@operation(agents=True)
+def bridges() -> list[results.BridgeView]: ...
+
+
+# Starting and ending agents
+
+
+@operation(agents=True)
+def claim_name(*, name: str | None, cwd: str, engine: str, pid: int) -> str:
+    """No other launch gets the name, or its worktree, while that process lives."""
+
+
+@operation(agents=True)
+def launch(*, options: LaunchOptions) -> results.Admission: ...
+
+
+@operation(agents=True)
+def resumable(*, name: str | None, cwd: str, engine: str | None) -> results.EarlierLaunch: ...
+
+
+@operation(agents=True)
+def restorable(*, who: str | None) -> list[results.EarlierLaunch]: ...
+
+
+@operation()
+def attach(*, name: str) -> str:
+    """The name of the agent's tmux session."""
+
+
+@operation(agents=True)
+def kill(*, name: str) -> list[str]:
+    """An agent may end only those that it has started."""
+
+
+@operation()
+def stop_bridges(*, who: str | None) -> list[str]: ...
+
+
+@operation()
+def rm(*, name: str | None) -> list[str]:
+    """Forget one agent, or all that have exited."""
+
+
+@operation(agents=True)
+def await_wake(*, name: str, launch: str) -> bool:
+    """True when the caller should start a turn, and False when it is no longer needed."""
+
+
+# Controls
+
+
+@operation(agents=True, page=True)
+def pause(*, who: str | None = None, project: str | None = None) -> list[str]: ...
+
+
+@operation(agents=True, page=True)
+def halt(*, who: str | None = None, project: str | None = None) -> list[str]: ...
+
+
+@operation(page=True)
+def resume(*, who: str | None = None, project: str | None = None) -> list[str]: ...
+
+
+@operation(agents=True)
+def interrupt(*, name: str) -> list[str]: ...
+
+
+@operation(agents=True, page=True)
+def steer(*, text: str, who: str | None = None, project: str | None = None) -> list[str]: ...
+
+
+@operation(agents=True, page=True)
+def goal(*, name: str, text: str | None) -> list[str]:
+    """With no text, it returns the goal. An empty text removes it."""
+
+
+# Rules and approvals
+
+
+@operation(agents=True, page=True)
+def deny(*, rule: str, who: str | None = None, project: str | None = None) -> list[str]: ...
+
+
+@operation(agents=True, page=True)
+def ask(*, rule: str, who: str | None = None, project: str | None = None) -> list[str]: ...
+
+
+@operation(page=True)
+def unrule(
+    *, rule: str, who: str | None = None, project: str | None = None, action: Action | None = None
+) -> list[str]: ...
+
+
+@operation(agents=True, page=True)
+def rules(*, name: str | None = None) -> list[results.RuleView]: ...
+
+
+@operation(agents=True)
+def try_rules(*, line: str, name: str | None, cwd: str) -> results.Verdict:
+    """For the named agent in its own folder, or else for a new one in `cwd`."""
+
+
+@operation(agents=True)
+def approvals() -> list[results.Approval]: ...
+
+
+@operation(page=True)
+def approve(*, id: str) -> list[str]: ...
+
+
+@operation(agents=True, page=True)
+def reject(*, id: str, reason: str | None = None) -> list[str]: ...
+
+
+# Spending
+
+
+@operation(agents=True)
+def cost(
+    *,
+    name: str | None = None,
+    project: str | None = None,
+    by: results.CostKey = "agent",
+    since: float | None = None,
+    until: float | None = None,
+) -> list[results.CostRow]: ...
+
+
+@operation(page=True)
+def budget(
+    *, change: results.CapChange, who: str | None = None, project: str | None = None
+) -> list[str]:
+    """Says whom the change leaves stopped, and whom it frees."""
+
+
+@operation(agents=True, page=True)
+def caps(*, who: str | None = None, project: str | None = None) -> list[results.CapView]: ...
+
+
+@operation(agents=True)
+def quota() -> list[results.PlanView]: ...
+
+
+# Mail. The sender and the reader are whoever calls.
+
+
+@operation(agents=True, page=True)
+def mail_send(*, letter: results.Draft, file: str | None = None) -> list[str]:
+    """`file` is the name that the letter gets in the outbox if this call is not answered."""
+
+
+@operation(agents=True)
+def mail_list(*, name: str | None = None, last: int = 100) -> list[results.MessageView]: ...
+
+
+@operation(agents=True)
+def mail_read() -> list[results.MessageView]: ...
+
+
+@operation(page=True)
+def mail_seen(*, id: str) -> None: ...
+
+
+@operation(page=True)
+def mail_threads() -> list[list[results.MessageView]]:
+    """The thread with the latest message first."""
+
+
+# The dashboard and `top`
+
+
+@operation()
+def floor(
+    *, after: int | None = None, revision: int | None = None, seconds: float = 0
+) -> results.Floor:
+    """All that a live view shows. Given the last `revision`, it first waits for a change."""
+
+
+@operation(page=True)
+def seen(*, name: str) -> None:
+    """The operator has taken note of how the agent's last turn ended."""
+
+
+@operation(page=True)
+def timeline(*, name: str) -> results.Timeline: ...
+
+
+@operation(page=True)
+def lanes(*, seconds: float) -> results.Lanes: ...
+
+
+@operation(page=True)
+def costs(*, days: int) -> results.CostReport: ...

@@ -1,0 +1,346 @@
+"""What operations return. These are also the JSON of `--json`, so their fields are public.
+
+They are TypedDicts and not Structs, because importing msgspec would slow every command.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Mood = Literal["thinking", "tool", "waiting", "finished", "idle", "paused", "tripped", "gone"]
+CostKey = Literal["agent", "project", "engine", "model", "session", "day", "week"]
+
+# The daemon
+
+
+class Status(TypedDict):
+    pid: int
+    url: str
+    version: str
+    store_failure: str | None
+    damaged: str | None  # the folder in which a damaged database was set aside
+
+
+class Device(TypedDict):
+    name: str
+    kind: str
+    created: float
+
+
+class MetricsToken(TypedDict):
+    url: str
+    token: str
+
+
+class Channel(TypedDict):
+    channel: str
+    ok: NotRequired[bool]
+    result: NotRequired[str]
+
+
+# Agents
+
+
+class ContextUse(TypedDict):
+    used: int | None
+    size: int | None
+
+
+class AgentView(TypedDict):
+    agent_id: str
+    engine: str | None
+    link: str
+    state: str
+    since: float
+    doing: str | None
+    model: str | None
+    session_id: str | None
+    project: str | None
+    project_root: str | None
+    branch: str | None
+    cwd: str | None
+    pid: int | None
+    bridge_pid: int | None
+    context: ContextUse
+    usd: float | None
+    unpriced: int
+    subscription: bool
+    stop_reason: str | None
+    marks: list[str]
+    paused: bool
+    halted: bool
+    over_budget: bool
+    breaker: str
+    usd_cap: float | None
+    link_lost: bool
+    suspended: str | None
+    goal: str | None
+    god: bool
+    queued_steers: int
+    unread_mail: int
+    spawned: bool
+    lost: bool
+    host: NotRequired[str | None]
+
+
+class Waited(TypedDict):
+    reached: bool
+    agent: AgentView
+
+
+class BridgeView(TypedDict):
+    agent_id: str
+    bridge_pid: int | None
+    pid: int | None
+    upstream: str | None
+
+
+class EarlierLaunch(TypedDict):
+    agent_id: str
+    engine: str
+    program: str
+    cwd: str
+    session_id: str | None  # None if there is no conversation to go on with
+    options: dict[str, Any]
+    had_arguments: bool
+
+
+class Admission(TypedDict):
+    agent_id: str
+    launch_id: str
+    remarks: list[str]
+    goal: str | None
+    telemetry_url: str
+    telemetry_secret: str
+
+
+# The journal
+
+
+class EntryView(TypedDict):
+    seq: int
+    time: str
+    agent_id: str | None
+    event: str
+    tool_name: NotRequired[str]
+    summary: NotRequired[str]
+    decision: NotRequired[str]
+    session_id: NotRequired[str]
+    turn: NotRequired[int]
+    call_id: NotRequired[str]
+
+
+class JournalPage(TypedDict):
+    entries: list[EntryView]
+    after: int
+    more: bool
+
+
+# Gates
+
+
+class RuleView(TypedDict):
+    agent_id: str | None
+    project_root: str | None
+    who: str
+    action: str
+    rule: str
+    source: str
+    problem: str | None
+
+
+class Verdict(TypedDict):
+    action: str | None
+    rule: str | None
+    agent_id: str | None
+    project_root: str | None
+    why: str | None
+
+
+class InputField(TypedDict):
+    name: str
+    text: str
+    is_diff: bool
+
+
+class Approval(TypedDict):
+    id: str
+    agent_id: str
+    status: str
+    since: float
+    expires_at: float | None
+    answerable: bool
+    whole: bool
+    rule: str | None
+    tool_name: str | None
+    tool_input: dict[str, Any] | None
+    summary: str | None
+    fields: list[InputField]
+
+
+# Spending
+
+
+class TokenCounts(TypedDict):
+    """The same fields as `protocol.usage.Tokens`."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_creation: int
+
+
+class CostRow(TokenCounts):
+    key: str | None
+    requests: int
+    unpriced: int
+    usd: float | None
+    estimated: int
+    subscription: int
+
+
+class CapChange(TypedDict, total=False):
+    usd: float
+    tokens: int
+    more: float
+    quota: float
+    off: bool
+
+
+class CapView(TypedDict):
+    agent_id: str | None
+    project_root: str | None
+    who: str
+    unit: str
+    cap: float
+    used: float | None
+    period: str
+    resets_at: float | None
+    cap_text: str
+    used_text: str | None
+
+
+class WindowView(TypedDict):
+    used_percentage: float
+    resets_at: float | None
+
+
+class PlanView(TypedDict):
+    account: str
+    five_hour: WindowView | None
+    seven_day: WindowView | None
+    age: float
+
+
+# Mail
+
+
+class Draft(TypedDict):
+    to: str
+    body: str
+    subject: NotRequired[str | None]
+    in_reply_to: NotRequired[str | None]
+
+
+MessageView = TypedDict(
+    "MessageView",
+    {
+        "id": str,
+        "from": str,
+        "to": str,
+        "subject": str | None,
+        "body": str,
+        "in_reply_to": str | None,
+        "thread": str,
+        "time": float,
+        "unread": NotRequired[bool],
+    },
+)
+
+# The dashboard and `top`. Amounts also come as text, so that they are worded in one place.
+
+
+class FloorAgent(AgentView):
+    mood: Mood
+    headline: str
+    why: str
+    needs_you: bool
+    unseen: bool
+    problem: str | None
+    can_resume: bool
+    active_since: float
+    context_text: str
+    cost_text: str
+
+
+class FloorEntry(EntryView):
+    notable: bool
+
+
+class Floor(TypedDict):
+    now: float
+    revision: int
+    after: int
+    entries: list[FloorEntry]
+    agents: list[FloorAgent]
+    approvals: list[Approval]
+    mail: list[MessageView]
+    needing: int
+    today_text: str
+
+
+class Step(TypedDict):
+    time: float
+    kind: Literal["call", "steer", "event"]
+    title: str
+    detail: str | None
+    outcome: str | None
+    seconds: float | None
+
+
+class TurnView(TypedDict):
+    time: float
+    seconds: float | None
+    outcome: str | None  # None for what came between two turns
+    steps: list[Step]
+
+
+class Timeline(TypedDict):
+    turns: list[TurnView]
+    context: list[tuple[float, int]]
+    top: int  # of the chart of its context
+    top_text: str
+
+
+class Span(TypedDict):
+    state: str
+    start: float
+    end: float
+
+
+class Lane(TypedDict):
+    agent_id: str
+    spans: list[Span]
+
+
+class Lanes(TypedDict):
+    start: float
+    end: float
+    lanes: list[Lane]
+
+
+class WordedCost(CostRow):
+    time: float  # at which its period begins
+    cost_text: str
+    requests_text: str
+
+
+class CostReport(TypedDict):
+    total: WordedCost
+    hourly: bool
+    series: list[WordedCost]
+    by_project: list[WordedCost]
+    by_agent: list[WordedCost]
+    by_model: list[WordedCost]
+    cache_share: float | None
+    burn_text: str
+    output_text: str
+    quotas: list[PlanView]

@@ -1,1 +1,0 @@
-"""What a background agent runs in: a private tmux server, and a git worktree."""

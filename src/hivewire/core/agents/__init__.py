@@ -1,0 +1,1 @@
+"""An agent: its record, its states, its launch, and what it is told."""

@@ -1,0 +1,61 @@
+"""What agents are told about each other."""
+
+from hivewire import text
+from hivewire.core.agents.agent import FROM_HIVE, Agent
+from hivewire.core.hive import Hive
+from hivewire.protocol.letters import POSTMASTER
+
+MAX_ROSTER = 1_500
+
+
+def introduction(hive: Hive, reader: Agent) -> str | None:
+    """Once in a session, and never to an agent that is alone. Nor to one that we did not launch,
+    whose shell may lack AGENT_ID, so that its mail would pass for the operator's."""
+    others = (agent for agent in hive.present() if agent is not reader)
+    if reader.launch.introduced or not reader.process or not (reader.god or any(others)):
+        return None
+    reader.launch.introduced, run = True, reader.launch.hivewire
+    words = (
+        f"You are agent {reader.agent_id} in a hivewire hive, where other agents may be at work. "
+        f"`{run} ps` lists them. If your task calls for it, write to one with "
+        f"`{run} mail send NAME TEXT`; NAME can also be human. Answers reach you by themselves."
+    )
+    if reader.god:
+        words += (
+            " You lead the team. That program's other commands: `spawn --name NAME [--worktree] "
+            "CLI`, `steer NAME TEXT`, `wait NAME`, `peek NAME`, `kill NAME`. Mail a new worker its "
+            "task. You are told when one finishes, trips or exits."
+        )
+    return words
+
+
+def roster(hive: Hive, reader: Agent) -> str:
+    others = [agent for agent in hive.present() if agent is not reader]
+    if not others:
+        return "Live roster of the hive: no other agent is running."
+    listing = "Live roster of the hive (name, engine, state, context, cost, goal):"
+    for listed, agent in enumerate(others):
+        facts = [
+            agent.agent_id,
+            agent.engine or "-",
+            agent.state,
+            text.gauge(agent.session.context_used, agent.session.context_size),
+            text.dollars(agent.spending.total.usd, agent.spending.total.unpriced),
+            text.shorten(text.printable(agent.goal or "-"), 80),
+        ]
+        line = "\n- " + ", ".join(facts)
+        if text.utf16_length(listing + line) > MAX_ROSTER:
+            return f"{listing}\n… and {len(others) - listed} more. Run: hivewire ps"
+        listing += line
+    return listing
+
+
+def tell_gods(hive: Hive, worker: Agent, news: str) -> None:
+    """Only the latest news of a worker is kept, and it starts a turn only if the worker is in the
+    background or the god's own: the operator's own sessions are no reason to spend money."""
+    if worker.god:
+        return
+    about = f"worker {worker.agent_id}"
+    for god in [agent for agent in hive.present() if agent.god]:
+        wakes = worker.launch.tmux_session or worker.launcher == god.agent_id
+        hive.enqueue(god, f"{about} {news}", POSTMASTER if wakes else FROM_HIVE, topic=about)

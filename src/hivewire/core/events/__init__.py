@@ -1,0 +1,1 @@
+"""What each event does to its agent, and how it is answered."""

@@ -1,0 +1,1 @@
+"""Gates: whom they cover, how they are set, and what they decide."""

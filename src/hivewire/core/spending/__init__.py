@@ -1,0 +1,1 @@
+"""Caps on dollars, tokens and a plan's quota."""

@@ -1,0 +1,137 @@
+"""Setting caps, and warning and stopping agents at them."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hivewire import text
+from hivewire.core.agents import steering
+from hivewire.core.agents.agent import FROM_HIVE, Agent, StopReason
+from hivewire.core.gates.controls import log_for
+from hivewire.core.gates.scopes import Scope
+from hivewire.core.hive import Hive
+from hivewire.core.journal import Entry, EntryKind, Notice
+from hivewire.core.spending.limits import Limit, limits_on, shared_limits
+from hivewire.core.spending.spend import Caps, Spend
+from hivewire.protocol.values import Count, Dollars, Percent
+
+WARN_AT = 0.8
+TOPIC = "near"  # with a cap's key, that of its warning
+
+
+class Change(Struct):
+    usd: Dollars | None = None
+    tokens: Count | None = None
+    more: Dollars | None = None
+    quota: Percent | None = None
+    off: bool = False
+
+
+def price_advice(model: str | None) -> str:
+    if model is None:
+        return "its requests name no model, so they have no price"
+    name = text.printable(model).replace("\\", "\\\\").replace('"', '\\"')
+    return (
+        f"{name} has no price. Add to config.toml, in dollars per million tokens: "
+        f'prices."{name}" = {{input = 1.0, output = 4.0}}'
+    )
+
+
+def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] | None:
+    who = limit.scope.as_arguments
+    if limit.is_at(1):
+        option = "more" if limit.period == "allowance" else limit.unit
+        raise_it = f"To go on: hivewire budget {who} --{option} N"
+        if limit.unit == "quota":
+            return "quota", f"Stopped at {limit}, until that window resets. {raise_it}"
+        return "budget", f"Over budget: {limit} spent. {raise_it}"
+    if limit.unpriced:
+        advice = price_advice(agent.spending.last_unpriced and agent.spending.last_unpriced[0])
+        return "budget", f"Stopped, since a dollar cap cannot be kept: {advice}"
+    return None
+
+
+def review(hive: Hive, agent: Agent, now: float) -> None:
+    """Stop or free the agent, and warn once of each cap. Gates only read the result."""
+    limits = limits_on(hive, agent, now)
+    stops = [(stop, limit) for limit in limits if (stop := _stop_for(agent, limit, now))]
+    was, agent.spending.over_budget = agent.spending.over_budget, stops[0][0] if stops else None
+    if was != agent.spending.over_budget:
+        hive.touch(agent)
+    if (was is None) != (not stops):
+        hive.changes.gates.add(agent.scope)
+        why = agent.spending.over_budget and text.shorten(agent.spending.over_budget[1], 200)
+        hive.log(
+            Entry(
+                now,
+                agent.agent_id,
+                EntryKind.OVER_BUDGET if stops else EntryKind.IN_BUDGET,
+                summary=why,
+            )
+        )
+    near = {f"{TOPIC} {limit.key}" for limit in limits if limit.is_at(WARN_AT)}
+    for topic in {
+        steer.topic for steer in agent.steers if (steer.topic or "").startswith(TOPIC)
+    } - near:
+        agent.steers = [steer for steer in agent.steers if steer.topic != topic]  # no longer true
+        agent.spending.warned_of = [key for key in agent.spending.warned_of if key != topic]
+        hive.touch(agent)
+    if not agent.present:
+        return
+    if stops:
+        limit = stops[0][1]
+        words = "is stopped: a model has no price" if limit.unpriced else f"is stopped at {limit}"
+        if was is None:
+            _tell_operator(hive, agent, limit, "reached", words)
+        return
+    for limit in limits:
+        if limit.is_at(WARN_AT) and f"{TOPIC} {limit.key}" not in agent.spending.warned_of:
+            _tell_operator(hive, agent, limit, TOPIC, f"has used {limit}")
+            warning = f"You have used {limit}, and will be stopped at the cap. Wrap up."
+            steering.queue_steer(hive, agent, warning, FROM_HIVE, now, f"{TOPIC} {limit.key}")
+
+
+def _tell_operator(hive: Hive, agent: Agent, limit: Limit, level: str, words: str) -> None:
+    """Of a shared cap once, and not once for each agent."""
+    key, shared = f"{level} {limit.key}", not (limit.scope.agent_id or limit.unpriced)
+    if not (shared and any(key in each.spending.warned_of for each in hive.agents.values())):
+        words += f" in {hive.title(limit.scope)}" * (shared and limit.scope.kind == "project")
+        hive.notices.append(Notice(None if shared else agent.agent_id, "budget", words))
+    agent.spending.warned_of = [*agent.spending.warned_of[-15:], key]
+
+
+def review_all(hive: Hive, now: float) -> None:
+    """Also those that have exited over a cap, after a change that may have freed them."""
+    for agent in hive.agents.values():
+        if agent.present or agent.spending.over_budget:
+            review(hive, agent, now)
+
+
+def count(hive: Hive, agent: Agent, added: Spend, time: float) -> None:
+    agent.spending.total += added
+    scopes = hive.scopes_of(agent)
+    for (scope, start), spent in hive.spent_since.items():
+        if time >= start and scope in scopes:
+            hive.spent_since[scope, start] = spent + added
+
+
+def shared_levels(hive: Hive, agent: Agent) -> list[tuple[bool, bool]]:
+    """When its spending changes these, other agents must be reviewed too."""
+    limits = (limit for scope in hive.scopes_of(agent)[1:] for limit in shared_limits(hive, scope))
+    return [(limit.is_at(WARN_AT), limit.is_at(1)) for limit in limits]
+
+
+def set_caps(hive: Hive, scope: Scope, change: Change, now: float) -> None:
+    """The caller must then review the scope's agents."""
+    before = hive.find(scope.agent_id).spending.total if scope.agent_id else Spend()
+    gates = hive.edit_gates(scope)
+    caps = Caps() if change.off else gates.caps
+    if change.usd is not None:
+        caps = replace(caps, usd=change.usd, since=None, before=Spend())
+    if change.more is not None:
+        caps = replace(caps, usd=change.more, since=now, before=before)
+    if change.tokens is not None:
+        caps = replace(caps, tokens=change.tokens)
+    if change.quota is not None:
+        caps = replace(caps, quota=change.quota)
+    gates.caps = caps
+    log_for(hive, scope, EntryKind.BUDGET, now)

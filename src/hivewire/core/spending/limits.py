@@ -1,0 +1,109 @@
+"""Which caps on dollars, tokens and quota apply to an agent, and how much of each is used."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal
+
+from hivewire import text
+from hivewire.config.settings import Budget
+from hivewire.core.agents.agent import Agent
+from hivewire.core.gates.scopes import HIVE, Scope
+from hivewire.core.hive import Hive
+from hivewire.core.spending import quotas
+from hivewire.core.spending.spend import Spend
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """One cap, and how much of it is used."""
+
+    scope: Scope
+    unit: Literal["usd", "tokens", "quota"]
+    cap: float
+    used: float
+    period: str  # total, day, allowance, or a plan's window
+    start: float = 0
+    resets_at: float | None = None
+    unpriced: bool = False  # an agent's request that this cap should count has no price
+
+    @property
+    def key(self) -> str:
+        return f"{self.scope.name or '*'} {self.unit} {self.cap} {self.period} {self.start}"
+
+    def is_at(self, share: float) -> bool:
+        return self.used >= share * self.cap - 1e-9  # sums of prices are not exact
+
+    def __str__(self) -> str:
+        if self.unit == "quota":
+            return f"{self.used:.0f}% of the plan's {self.period} quota, capped at {self.cap:g}%"
+        whose = {"day": f"the {self.scope.kind}'s daily", "allowance": "an allowed"}.get(
+            self.period, "its"
+        )
+        if self.unit == "usd":
+            return f"{text.dollars(self.used)} of {whose} {text.dollars(self.cap)}"
+        return f"{self.used:,.0f} of {whose} {self.cap:,.0f} tokens"
+
+
+def _first(*values: float | None) -> float | None:
+    return next((value for value in values if value is not None), None)
+
+
+def shared_limits(hive: Hive, scope: Scope, agent: Agent | None = None) -> Iterator[Limit]:
+    """The caps of a project or of the hive, on all its agents together and per day."""
+    caps, (midnight, tomorrow) = hive.gates_of(scope).caps, hive.day
+    configured = hive.config.budget if scope == HIVE else Budget()
+    if (usd := _first(caps.usd, configured.daily_usd)) is not None:
+        start = caps.since or midnight
+        spent = hive.spent_since.get((scope, start), Spend()).usd or 0
+        last = agent.spending.last_unpriced if agent and agent.spending.total.unpriced else None
+        period, resets = ("allowance", None) if caps.since else ("day", tomorrow)
+        yield Limit(
+            scope, "usd", usd, spent, period, start, resets, bool(last and last[1] >= start)
+        )
+    if (tokens := _first(caps.tokens, configured.daily_tokens)) is not None:
+        spent = hive.spent_since.get((scope, midnight), Spend()).tokens
+        yield Limit(scope, "tokens", tokens, spent, "day", midnight, tomorrow)
+
+
+def counted_periods(hive: Hive) -> set[tuple[Scope, float]]:
+    """The keys that `Hive.spent_since` needs. The hive's day is also shown on the dashboard."""
+    limits = (limit for scope in hive.shared_gates for limit in shared_limits(hive, scope))
+    return {(HIVE, hive.day[0]), *((limit.scope, limit.start) for limit in limits)}
+
+
+def own_limits(hive: Hive, agent: Agent) -> Iterator[Limit]:
+    caps, spend, configured = agent.gates.caps, agent.spending.total, hive.config.budget
+    if (usd := _first(caps.usd, configured.agent_usd)) is not None:
+        spent = (spend.usd or 0) - (caps.before.usd or 0)
+        period = "allowance" if caps.since else "total"
+        unpriced = spend.unpriced > caps.before.unpriced
+        yield Limit(agent.scope, "usd", usd, spent, period, caps.since or 0, None, unpriced)
+    if (tokens := _first(caps.tokens, configured.agent_tokens)) is not None:
+        yield Limit(agent.scope, "tokens", tokens, spend.tokens, "total")
+
+
+def quota_cap(hive: Hive, scope: Scope) -> float | None:
+    configured = hive.config.budget.quota if scope == HIVE else None
+    return _first(hive.gates_of(scope).caps.quota, configured)
+
+
+def quota_limits(hive: Hive, agent: Agent, now: float) -> Iterator[Limit]:
+    """Only the cap of the narrowest scope counts."""
+    for scope in hive.scopes_of(agent) if agent.launch.subscription else ():
+        if (cap := quota_cap(hive, scope)) is not None:
+            for window, quota in quotas.current(hive, quotas.account_of(agent), now).items():
+                used, resets = quota.used_percentage, quota.resets_at
+                yield Limit(scope, "quota", cap, used, quotas.TITLES[window], resets or 0, resets)
+            return
+
+
+def limits_on(hive: Hive, agent: Agent, now: float) -> list[Limit]:
+    shared = (shared_limits(hive, scope, agent) for scope in hive.scopes_of(agent)[1:])
+    return [*own_limits(hive, agent), *chain.from_iterable(shared), *quota_limits(hive, agent, now)]
+
+
+def own_usd_cap(hive: Hive, agent: Agent) -> float | None:
+    """As a figure to set beside its total spend."""
+    cap = _first(agent.gates.caps.usd, hive.config.budget.agent_usd)
+    return None if cap is None else cap + (agent.gates.caps.before.usd or 0)

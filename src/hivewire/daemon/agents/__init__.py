@@ -1,0 +1,1 @@
+"""Watch, interrupt, suspend and end agents' processes."""

@@ -1,0 +1,140 @@
+"""Look at what hooks do not report: processes, the engines' second signals, transcripts."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from hivewire import engines
+from hivewire.core import approvals
+from hivewire.core.agents import inference, links
+from hivewire.core.agents.agent import Agent
+from hivewire.daemon.agents import ending, suspending
+from hivewire.daemon.agents.link_monitor import LinkMonitor
+from hivewire.daemon.runtime import Runtime
+from hivewire.daemon.usage.recording import Usage
+from hivewire.daemon.usage.repricing import Repricer
+from hivewire.errors import HiveError
+from hivewire.git.projects import branch_name
+from hivewire.platform.paths import write_private
+from hivewire.platform.processes import lives, started_a_tool
+from hivewire.platform.tmux import Tmux
+from hivewire.protocol.events import State
+
+BUSY_INTERVAL = 0.5
+IDLE_INTERVAL = 1.0
+TRANSCRIPT_LAG = 5.0  # a CLI writes its transcript a little after its hooks
+READING_SECONDS = 10  # for which the operator's command waits for transcripts to be read
+REPRICING_SECONDS = 1
+
+
+class Watcher:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._tmux = runtime, Tmux(runtime.paths)
+        self.usage, self.links = Usage(runtime), LinkMonitor(runtime)
+        self.repricer = Repricer(runtime)
+        self.usage.read_soon(runtime.hive.present())
+
+    def interval(self) -> float:
+        busy = any(agent.state is not State.IDLE for agent in self._runtime.hive.present())
+        return BUSY_INTERVAL if busy else IDLE_INTERVAL
+
+    async def look_around(self, waiting: bool = False) -> None:
+        """The operator's commands wait for all of it, so that a finished run is already counted."""
+        runtime = self._runtime
+        with runtime.failing_alone("looking for agents that have exited"):
+            await self.mend_tmux_socket()
+            await self._notice_exits()
+        with runtime.failing_alone("keeping up with the settings and the day"):
+            runtime.keep_up(time.time())
+        branch_of = cache(lambda cwd: branch_name(Path(cwd)))
+        for agent in runtime.hive.present():
+            with runtime.failing_alone(f"looking at {agent.agent_id}"):
+                self._look_at(agent, branch_of, time.time())
+        with runtime.failing_alone("suspending agents"):
+            suspending.review(runtime)
+        runtime.commit()
+        with runtime.failing_alone("taking in costs that waited"):
+            await self.usage.catch_up()
+        await self.repricer.finish(REPRICING_SECONDS * waiting)
+        if waiting:
+            await self.usage.all_read(READING_SECONDS)
+
+    async def mend_tmux_socket(self) -> None:
+        """It may lie in /tmp, which systems clean."""
+        if not self._tmux.has_socket():
+            spawned = (a.process for a in self._runtime.hive.present() if a.launch.tmux_session)
+            if process := next((p for p in spawned if p and lives(*p.identity)), None):
+                self._runtime.paths.create()
+                await asyncio.to_thread(self._tmux.remake_socket, process.pid)
+
+    async def _notice_exits(self) -> None:
+        present = self._runtime.hive.present()
+        ended = [(a, a.process) for a in present if a.process and not lives(*a.process.identity)]
+        await asyncio.gather(*(ending.end_bridge(a) for a, _ in ended if a.launch.bridge))
+        for agent, process in ended:
+            lost = await asyncio.to_thread(self._was_lost, agent)
+            if agent.process is process:  # or someone else has seen to it meanwhile
+                agent.launch.lost = lost and not process.being_killed
+                self.note_exit(agent)
+
+    def note_exit(self, agent: Agent) -> None:
+        runtime = self._runtime
+        runtime.dismiss_waiter(agent.agent_id)
+        inference.process_ended(runtime.hive, agent, time.time())
+        self.usage.read_soon([agent])
+        for name in engines.of(agent.engine).files_named_at_exit:
+            if (path := runtime.paths.agent(agent.agent_id) / name).exists():
+                with suppress(OSError):
+                    write_private(path, b"{}")
+
+    def _was_lost(self, agent: Agent) -> bool:
+        """As opposed to having quit. A shutdown sends signals, and takes tmux with it."""
+        if not (session := agent.launch.tmux_session):
+            return agent.launch.time < psutil.boot_time()
+        status, tmux = None, self._tmux
+        with suppress(HiveError):
+            for _ in range(20):  # it has no status while its last threads are ending
+                if (status := tmux.reap(session)) is not None:
+                    break
+                if not ((pane := tmux.look(session)) and psutil.pid_exists(pane.pid)):
+                    status = tmux.reap(session)
+                    break
+        return status is None or status > 128
+
+    def _look_at(self, agent: Agent, branch_of: Callable[[str], str | None], now: float) -> None:
+        hive, engine, launch = self._runtime.hive, engines.of(agent.engine), agent.launch
+        process, seen = agent.process, None
+        if agent.state is not State.IDLE or now - agent.since < TRANSCRIPT_LAG:
+            self.usage.read_soon([agent])
+        if agent.cwd and agent.branch != (branch := branch_of(agent.cwd)):
+            agent.branch = branch
+            hive.touch(agent)
+        if launch.bridge and not lives(*launch.bridge):
+            launch.bridge = None
+            hive.touch(agent)
+        if process and (agent.state is not State.IDLE or not process.has_reported):
+            cli = process.cli_pid or process.pid
+            if engine.second_signal and process.engine_home:
+                seen = engine.second_signal(Path(process.engine_home), cli)
+            elif agent.state is State.WAITING and started_a_tool(cli, agent.since):
+                seen = State.WORKING  # no hook says that a dialog has been answered
+            if not process.has_reported and (
+                seen is State.WORKING or _runs_tools(agent, process.pid, now)
+            ):
+                links.saw_work(agent, now)
+        if agent.state is not State.IDLE and not (process and process.suspended):
+            inference.observe(hive, agent, seen, now)
+        inference.review_interruption(hive, agent, now)
+        links.review(hive, agent, now)
+        approvals.expire(hive, agent, now)
+
+
+def _runs_tools(agent: Agent, pid: int, now: float) -> bool:
+    """What a CLI starts in its first moments is its own machinery."""
+    late = agent.launch.time + inference.SILENT_START
+    return now > late and started_a_tool(pid, late, recursive=True)

@@ -1,0 +1,1 @@
+"""The parts of gating that need the disk or must wait."""

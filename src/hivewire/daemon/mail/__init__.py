@@ -1,0 +1,1 @@
+"""Collect mail, deliver it, and wake its readers."""

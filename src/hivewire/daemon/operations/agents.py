@@ -1,0 +1,199 @@
+"""Operations by which agents join the hive, are looked at, and are forgotten."""
+
+import asyncio
+import os
+import secrets
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+from hivewire.api import operations as api
+from hivewire.api.results import Admission, AgentView, EarlierLaunch, JournalPage, Waited
+from hivewire.core.agents import inference, launching
+from hivewire.core.agents.agent import Agent, Process
+from hivewire.core.spending import budgets, limits
+from hivewire.daemon.agents import forgetting
+from hivewire.daemon.mail import mailboxes
+from hivewire.daemon.operations.registry import Context, Seconds, handles
+from hivewire.errors import HiveError
+from hivewire.git import worktrees
+from hivewire.git.projects import project_root
+from hivewire.platform import processes
+from hivewire.platform.tmux import Tmux
+from hivewire.protocol.events import LaunchOptions, State
+from hivewire.protocol.values import Count, FilePath
+from hivewire.views import agents as views
+from hivewire.views import journal
+
+PAGE = 1000  # entries of the journal
+
+
+@handles(api.ps, fresh=True)
+async def ps(context: Context, *, project: FilePath | None = None) -> list[AgentView]:
+    root, hive = project and context.project(project), context.hive
+    return [views.describe(hive, a) for a in views.by_urgency(hive) if root in (None, a.project)]
+
+
+@handles(api.names)
+async def names(context: Context) -> list[str]:
+    return sorted(context.hive.agents)
+
+
+@handles(api.events)
+async def events(
+    context: Context,
+    *,
+    name: str | None = None,
+    last: Count = 100,
+    after: Count | None = None,
+    seconds: Seconds = 0,
+) -> JournalPage:
+    store = context.runtime.store
+    if after is None:
+        if name and not store.journal.read(name, 0, 1):
+            context.hive.find(name)
+        after = await store.read(lambda tables: tables.journal.start_of_last(name, last))
+    entries = store.journal.read(name, after, PAGE)
+    if not entries and seconds:
+        await context.runtime.next_change(seconds)
+        entries = store.journal.read(name, after, PAGE)
+    return {
+        "entries": [journal.describe(seq, entry) for seq, entry in entries.items()],
+        "after": max(entries, default=after),
+        "more": len(entries) == PAGE,
+    }
+
+
+@handles(api.wait, fresh=True)
+async def wait(context: Context, *, name: str, state: str | None, seconds: Seconds) -> Waited:
+    hive, deadline = context.hive, time.monotonic() + seconds
+    while True:
+        agent = hive.find(name)
+        reached = agent.state == state if state else inference.has_stopped(hive, agent, time.time())
+        left = deadline - time.monotonic()
+        if reached or left <= 0 or agent.state is State.EXITED or context.runtime.stopping.is_set():
+            return {"reached": reached, "agent": views.describe(hive, agent)}
+        await context.runtime.next_change(min(left, inference.QUIET / 4))
+
+
+@handles(api.resumable, fresh=True)
+async def resumable(
+    context: Context, *, name: str | None, cwd: str, engine: str | None
+) -> EarlierLaunch:
+    agent = launching.resumable(context.hive, name, cwd, engine)
+    return _earlier_launch(agent, agent.session.id)
+
+
+@handles(api.restorable, fresh=True)
+async def restorable(context: Context, *, who: str | None) -> list[EarlierLaunch]:
+    hive = context.hive
+    agents = [hive.find(who)] if who else [a for a in hive.agents.values() if a.launch.lost]
+    if who and (agents[0].present or not agents[0].launch.program):
+        problem = "is still running" if agents[0].present else "was not started by hivewire"
+        raise HiveError(f"{who} {problem}. See: hivewire ps -a")
+
+    def session_of(agent: Agent) -> str | None:
+        """A CLI names its session before the first prompt, but has none to open until then."""
+        files = agent.launch.transcripts
+        return agent.session.id if not files or any(map(os.path.exists, files)) else None
+
+    return [_earlier_launch(agent, session_of(agent)) for agent in agents]
+
+
+def _earlier_launch(agent: Agent, session_id: str | None) -> EarlierLaunch:
+    return {
+        "agent_id": agent.agent_id,
+        "engine": agent.engine or "",
+        "program": agent.launch.program or "",
+        "cwd": agent.cwd or "",
+        "session_id": session_id,
+        "options": agent.launch.options,
+        "had_arguments": agent.launch.had_arguments,
+    }
+
+
+@handles(api.claim_name, fresh=True)
+async def claim_name(context: Context, *, name: str | None, cwd: str, engine: str, pid: int) -> str:
+    name = _free_name(context, name, project_root(cwd), engine)
+    if name in context.runtime.claims:
+        raise HiveError(f"{name} is being started already. Choose another --name.")
+    context.runtime.claims[name] = (pid, processes.birth(pid) or "")
+    return name
+
+
+def _free_name(context: Context, name: str | None, project: str, engine: str) -> str:
+    runtime, hive = context.runtime, context.hive
+    runtime.claims = {each: by for each, by in runtime.claims.items() if processes.lives(*by)}
+    known = set(map(str.lower, [*hive.agents, *runtime.claims]))
+
+    def taken(name: str) -> bool:  # a name in the ledger would bring its costs along
+        in_use = name.lower() in known or runtime.paths.worktree(name).exists()
+        return in_use or runtime.store.ledger.knows(name)
+
+    name = name or launching.fresh_name(hive.projects.name_of(project), engine, taken)
+    launching.check_name(hive, name)
+    return name
+
+
+@handles(api.launch, writes=True, fresh=True)
+async def launch(context: Context, *, options: LaunchOptions) -> Admission:
+    runtime, hive = context.runtime, context.hive
+    runtime.reload_config()
+    if (birth := processes.birth(options.pid)) is None:
+        raise HiveError(f"the daemon cannot see process {options.pid}, so it could not watch it.")
+    name = _free_name(context, options.name, options.project, options.engine)
+    earlier_terminal = hive.agents[name].launch.tmux_session if name in hive.agents else None
+    process = Process(
+        secrets.token_hex(8),
+        options.pid,
+        birth,
+        options.engine_home,
+        options.has_terminal,
+        options.interactive,
+        options.wakeable,
+    )
+    agent, remarks = launching.admit(hive, name, options, process, context.caller, context.now)
+    await mailboxes.make(runtime.paths, name)
+    await asyncio.to_thread(Tmux(runtime.paths).close, earlier_terminal)
+    in_dollars = any(limit.unit == "usd" for limit in limits.limits_on(hive, agent, context.now))
+    model = options.model if in_dollars else None
+    if model and not await runtime.prices.has_price(model, options.upstream):
+        advice = budgets.price_advice(model)
+        remarks.append(f"unless the API gives costs, the dollar cap will stop it: {advice}")
+    return {
+        "agent_id": name,
+        "launch_id": process.launch_id,
+        "remarks": remarks,
+        "goal": agent.goal,
+        "telemetry_url": f"{runtime.url}/otlp/{quote(name)}/v1/logs",
+        "telemetry_secret": runtime.secret,
+    }
+
+
+@handles(api.rm, writes=True, fresh=True)
+async def rm(context: Context, *, name: str | None) -> list[str]:
+    hive, lines = context.hive, []
+    agents = [hive.find(name)] if name else [a for a in hive.agents.values() if not a.present]
+    for agent in agents:
+        if agent.process:
+            pid = agent.process.pid
+            raise HiveError(f"{name} is still running (pid {pid}). End it: hivewire kill {name}")
+        if agent.present and agent.has_gates:
+            raise HiveError(
+                f"{name} has not exited, and forgetting it would lift its gates. "
+                "Lift them first: hivewire resume, unrule or budget --off"
+            )
+        tree = context.runtime.paths.worktree(agent.agent_id)
+        try:
+            for other in hive.present() if tree.exists() else ():
+                if Path(other.cwd or "/").is_relative_to(tree.resolve()):
+                    raise HiveError(f"{other.agent_id} is at work in {tree}.")
+            await asyncio.to_thread(worktrees.remove, tree)
+        except HiveError as error:
+            if name:
+                raise
+            lines.append(f"kept {agent.agent_id}: {error}")
+            continue
+        if await forgetting.forget(context.runtime, agent):
+            lines.append(f"forgot {agent.agent_id}")
+    return lines or ["no agent has exited"]

@@ -1,0 +1,93 @@
+"""Operations on mail."""
+
+import msgspec
+
+from hivewire.api import operations as api
+from hivewire.api.results import Draft, MessageView
+from hivewire.core import mail
+from hivewire.core.agents import steering
+from hivewire.core.agents.agent import Agent
+from hivewire.core.gates import controls
+from hivewire.daemon.mail import delivery, outboxes
+from hivewire.daemon.operations.registry import Context, handles
+from hivewire.protocol.letters import HUMAN, Letter
+from hivewire.protocol.values import Count, Label
+from hivewire.store.database import Tables
+from hivewire.text import shorten
+
+THREAD_MESSAGES = 300
+THREAD_BODY = 4000  # characters of each, on the page
+
+
+def _correspondent(context: Context) -> Agent | None:
+    """An agent of another hive must not pass for the operator here."""
+    if context.claimed_name and not context.caller:
+        return context.hive.find(context.claimed_name)
+    return context.caller
+
+
+@handles(api.mail_send, writes=True)
+async def mail_send(context: Context, *, letter: Draft, file: Label | None = None) -> list[str]:
+    runtime, hive, sender = context.runtime, context.hive, HUMAN
+    checked = msgspec.convert(letter, Letter)
+    if agent := _correspondent(context):
+        await outboxes.collect(runtime, sender := agent.agent_id)  # its earlier letters go first
+    return [
+        f"mail {message.id} sent: {message.recipient} "
+        + (
+            "will see it among what needs them"
+            if message.recipient == HUMAN
+            else controls.when_it_reads(hive, hive.agents[message.recipient])
+        )
+        for message in delivery.send(runtime, sender, checked, file and f"{sender}/{file!a}")
+    ]
+
+
+async def _latest(context: Context, name: str | None, last: int) -> list[MessageView]:
+    unread = {id for agent in context.hive.agents.values() for id in mail.unread_ids(agent)}
+
+    def read(tables: Tables) -> list[MessageView]:
+        unread.update(message.id for message in tables.mail.for_the_operator())
+        return [
+            {**each.public(), "unread": each.id in unread}
+            for each in tables.mail.latest(name, last)
+        ]
+
+    return await context.runtime.store.read(read)
+
+
+@handles(api.mail_list)
+async def mail_list(
+    context: Context, *, name: str | None = None, last: Count = 100
+) -> list[MessageView]:
+    if not (messages := await _latest(context, name, last)) and name and name != HUMAN:
+        context.hive.find(name)
+    return messages
+
+
+@handles(api.mail_threads)
+async def mail_threads(context: Context) -> list[list[MessageView]]:
+    threads: dict[str, list[MessageView]] = {}
+    for message in reversed(await _latest(context, None, THREAD_MESSAGES)):
+        message["body"] = shorten(message["body"], THREAD_BODY)
+        threads.setdefault(message["thread"], []).insert(0, message)
+    return list(threads.values())
+
+
+@handles(api.mail_read, writes=True)
+async def mail_read(context: Context) -> list[MessageView]:
+    stored = context.runtime.store.mail
+    if agent := _correspondent(context):
+        messages = list(filter(None, map(stored.get, mail.unread_ids(agent))))
+        carriers = tuple(steer.id for steer in agent.steers if steer.mail)
+        steering.settle_steers(context.hive, agent, carriers, True, context.now)
+    else:
+        messages = stored.for_the_operator()
+        stored.mark_seen([message.id for message in messages])
+    return [message.public() for message in messages]
+
+
+@handles(api.mail_seen, writes=True)
+async def mail_seen(context: Context, *, id: Label) -> None:
+    if message := context.runtime.store.mail.get(id):
+        context.runtime.store.mail.mark_seen([message.id])

@@ -1,0 +1,118 @@
+"""Operations on agents' processes, terminals and bridges."""
+
+import asyncio
+
+from hivewire.api import operations as api
+from hivewire.api.results import BridgeView
+from hivewire.core.agents.agent import Agent
+from hivewire.core.journal import Entry, EntryKind
+from hivewire.daemon.agents import ending
+from hivewire.daemon.operations.registry import Context, handles
+from hivewire.errors import HiveError
+from hivewire.platform import processes
+from hivewire.platform.system import WINDOWS
+from hivewire.platform.tmux import Tmux
+
+
+def _tmux_session(agent: Agent) -> str:
+    name = agent.agent_id
+    if agent.launch.tmux_session:
+        return agent.launch.tmux_session
+    if not agent.process:
+        raise HiveError(f"{name} was not started by spawn, so hivewire has no terminal of it.")
+    terminal = "of its own window" if WINDOWS else processes.terminal_of(agent.process.pid)
+    where = f"in the terminal {terminal}" if terminal else "with no terminal"
+    raise HiveError(
+        f"{name} was started by run, {where} (pid {agent.process.pid}, in {agent.cwd})."
+    )
+
+
+@handles(api.attach, fresh=True)
+async def attach(context: Context, *, name: str) -> str:
+    if not (agent := context.hive.find(name)).present:
+        raise HiveError(f"{name} has exited. See: hivewire peek {name}, or restore {name}")
+    return _tmux_session(agent)
+
+
+@handles(api.peek)
+async def peek(context: Context, *, name: str) -> list[str]:
+    agent, tmux = context.hive.find(name), Tmux(context.runtime.paths)
+    await context.watcher.mend_tmux_socket()
+    # An exit scrolls the last screen up by a line, or more.
+    flags = () if agent.present else ("-S", "-40")
+    if pane := await asyncio.to_thread(tmux.look, _tmux_session(agent), *flags):
+        return pane.screen.strip("\n").split("\n")
+    raise HiveError(f"{name}'s terminal is gone. Bring it back: hivewire restore {name}")
+
+
+@handles(api.kill, writes=True, fresh=True)
+async def kill(context: Context, *, name: str) -> list[str]:
+    agent, caller = context.hive.find(name), context.caller
+    if caller and agent.launcher != caller.agent_id:
+        raise HiveError(f"an agent may end only those that it started, and {name} is not one.")
+    if agent.present and not agent.process:
+        raise HiveError(
+            f"hivewire did not start {name}, so cannot end it. Try: hivewire halt {name}"
+        )
+    return [f"ended {name}" if await _end(context, agent) else f"{name} had exited already"]
+
+
+async def _end(context: Context, agent: Agent) -> bool:
+    """On purpose, so that `restore --all` leaves it be. The agent goes before its bridge: left
+    running, it would send its key to whoever took the port."""
+    hive, process = context.hive, agent.process
+    if process:
+        process.being_killed = True
+    await ending.end_agent(agent)
+    await ending.end_bridge(agent)
+    await asyncio.to_thread(Tmux(context.runtime.paths).close, agent.launch.tmux_session)
+    if process:
+        hive.log(Entry(context.now, agent.agent_id, EntryKind.KILLED))
+        if agent.process is process:
+            context.watcher.note_exit(agent)
+    agent.launch.lost = False
+    hive.touch(agent)
+    return process is not None
+
+
+async def end_all(context: Context, agents: list[Agent]) -> list[str]:
+    await asyncio.gather(*(_end(context, agent) for agent in agents))
+    return [
+        f"ended {a.agent_id}" + ", with its bridge" * (a.launch.link == "bridge") for a in agents
+    ]
+
+
+def bridged(context: Context) -> list[Agent]:
+    present = context.hive.present()
+    return [a for a in present if a.launch.link == "bridge" and (a.launch.bridge or a.process)]
+
+
+@handles(api.bridges, fresh=True)
+async def bridges(context: Context) -> list[BridgeView]:
+    return [
+        {
+            "agent_id": agent.agent_id,
+            "bridge_pid": agent.launch.bridge[0] if agent.launch.bridge else None,
+            "pid": agent.process.pid if agent.process else None,
+            "upstream": agent.launch.upstream,
+        }
+        for agent in bridged(context)
+    ]
+
+
+@handles(api.stop_bridges, fresh=True)
+async def stop_bridges(context: Context, *, who: str | None) -> list[str]:
+    agents = [context.hive.find(who)] if who else bridged(context)
+    if who and agents[0] not in bridged(context):
+        raise HiveError(f"{who} has no bridge. See: hivewire bridges")
+    return await end_all(context, agents) or ["no bridge is running"]
+
+
+@handles(api.await_wake)
+async def await_wake(context: Context, *, name: str, launch: str) -> bool:
+    agent, waiters = context.hive.find(name), context.runtime.waiters
+    if not (agent.process and agent.process.launch_id == launch):
+        return False
+    context.runtime.dismiss_waiter(name)
+    waiters[name] = asyncio.get_running_loop().create_future()
+    return await waiters[name]

@@ -1,0 +1,64 @@
+"""Operations on costs, caps and plans."""
+
+import msgspec
+
+from hivewire.api import operations as api
+from hivewire.api.results import CapChange, CapView, CostKey, CostRow, PlanView
+from hivewire.core.spending import budgets
+from hivewire.daemon.operations.registry import Context, handles
+from hivewire.protocol.values import FilePath, Time
+from hivewire.store.totals import Selection
+from hivewire.views import spending
+
+REPRICING_SECONDS = 15  # for which a report waits for new prices to reach earlier requests
+
+
+@handles(api.cost, fresh=True)
+async def cost(
+    context: Context,
+    *,
+    name: str | None = None,
+    project: FilePath | None = None,
+    by: CostKey = "agent",
+    since: Time | None = None,
+    until: Time | None = None,
+) -> list[CostRow]:
+    store = context.runtime.store
+    if name and not store.ledger.knows(name):
+        context.hive.find(name)
+    label = project and context.hive.projects.name_of(context.project(project))
+    await context.watcher.repricer.finish(REPRICING_SECONDS)
+    return await store.read(
+        lambda tables: tables.totals.by(by, Selection(since, until, name, label))
+    )
+
+
+@handles(api.caps, fresh=True)
+async def caps(
+    context: Context, *, who: str | None = None, project: FilePath | None = None
+) -> list[CapView]:
+    return spending.caps(context.hive, context.scope(who, project), context.now)
+
+
+@handles(api.budget, writes=True, fresh=True)
+async def budget(
+    context: Context, *, change: CapChange, who: str | None = None, project: FilePath | None = None
+) -> list[str]:
+    hive, scope = context.hive, context.scope(who, project)
+    agents = hive.members(scope)
+    stopped = {agent.agent_id for agent in agents if agent.spending.over_budget}
+    budgets.set_caps(hive, scope, msgspec.convert(change, budgets.Change), context.now)
+    if scope.agent_id:
+        budgets.review(hive, agents[0], context.now)
+    else:
+        context.runtime.recount(context.now)
+    return [
+        f"{agent.agent_id}: {stop[1] if stop else 'may go on'}"
+        for agent in agents
+        if (stop := agent.spending.over_budget) or agent.agent_id in stopped
+    ]
+
+
+@handles(api.quota, fresh=True)
+async def quota(context: Context) -> list[PlanView]:
+    return spending.plans(context.hive, context.now)

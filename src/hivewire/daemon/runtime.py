@@ -1,0 +1,186 @@
+"""What the daemon's parts share: the hive, its store and settings, and word of each change."""
+
+import asyncio
+import logging
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import date
+
+from hivewire.config.watching import ConfigFile
+from hivewire.core import approvals
+from hivewire.core.gates.scopes import HIVE
+from hivewire.core.hive import Changes, Hive
+from hivewire.core.journal import Notice
+from hivewire.core.spending import budgets, limits
+from hivewire.daemon.gates.disk import RealDisk
+from hivewire.daemon.gates.standing import StandingGates
+from hivewire.daemon.usage.prices import Prices
+from hivewire.errors import HiveError
+from hivewire.platform.clock import midnight
+from hivewire.platform.paths import HivePaths
+from hivewire.protocol import offline
+from hivewire.store import rescue
+from hivewire.store.database import Store, StoreError
+from hivewire.store.totals import Selection
+
+MAX_UNSTORED_ENTRIES = 50_000
+
+
+class Runtime:
+    def __init__(self, paths: HivePaths, store: Store) -> None:
+        self.paths, self.store = paths, store
+        self.hive: Hive = store.agents.load()
+        self.hive.home_folder, self.hive.disk = os.path.expanduser("~"), RealDisk()
+        self.url = ""
+        self.revision = time.time_ns() // 1000  # of the hive; never that of an earlier daemon
+        self.secret = store.settings.get("telemetry secret") or store.settings.set(
+            "telemetry secret", secrets.token_urlsafe(24)
+        )
+        self.stopping = asyncio.Event()
+        self.waiters: dict[str, asyncio.Future[bool]] = {}  # hooks that can wake their agents
+        self.claims: dict[str, tuple[int, str]] = {}  # names, by the process that is spawning each
+        self.store_failure: str | None = None
+        self.prices = Prices()
+        self._changed = asyncio.Event()
+        self._standing_gates = StandingGates(paths)
+        self._config_file = ConfigFile(paths)
+        self._failed: set[str] = set()
+        self.hive.edit_gates(HIVE)
+        approvals.after_restart(self.hive, time.time())
+        try:
+            self.reload_config()
+        except HiveError as error:
+            # After `down`, nothing depends on us, and the operator is there to be told.
+            was_running = offline.should_be_running(str(paths.home))
+            if not (last_good := was_running and self._config_file.last_good()):
+                raise
+            self.hive.configure(last_good)
+            self.prices.configure(last_good)
+            self._tell_of_bad_config(error)
+        self.recount(time.time())
+        self.commit()
+
+    # Settings and the day
+
+    def reload_config(self) -> None:
+        """A broken file raises, and leaves the last good settings in force."""
+        if (config := self._config_file.read()) != self.hive.config:
+            self.hive.configure(config)
+            self.prices.configure(config)
+            self.recount(time.time())
+            self.commit()
+
+    def keep_up(self, now: float) -> None:
+        """With config.toml, the day, the time zone, and quota windows that reset."""
+        if self._config_file.has_changed(now):
+            try:
+                self.reload_config()
+            except HiveError as error:
+                self._tell_of_bad_config(error)
+        if self.hive.day != _day_of(now):
+            self.recount(now)
+        for agent in self.hive.present():
+            budgets.review(self.hive, agent, now)
+
+    def _tell_of_bad_config(self, error: HiveError) -> None:
+        logging.error("%s", error)
+        words = "keeps its old settings: config.toml cannot be used. See: hivewire config"
+        self.hive.notices.append(Notice(None, "config", words))
+
+    def recount(self, now: float) -> None:
+        """Take from the ledger what the shared caps have used, and review every agent."""
+        hive = self.hive
+        hive.day, hive.spent_since = _day_of(now), {}
+        for scope, start in limits.counted_periods(hive):
+            project = scope.project_root and hive.projects.name_of(scope.project_root)
+            hive.spent_since[scope, start] = self.store.totals.spend(
+                Selection(start, project=project)
+            )
+        budgets.review_all(hive, now)
+
+    # Storing
+
+    def commit(self) -> bool:
+        """Store all that has changed. After a failure it stays pending, for the next commit."""
+        hive, store = self.hive, self.store
+        if not (hive.changes or store.has_uncommitted):
+            return True
+        try:
+            with store.transaction():
+                store.agents.write(hive)
+                store.journal.append(hive.changes.entries)
+                self._standing_gates.write(hive)
+        except (StoreError, OSError) as error:
+            self.note_failure(error)
+            del hive.changes.entries[MAX_UNSTORED_ENTRIES:]
+            return False
+        store.agents.committed(hive)
+        hive.changes, self.store_failure = Changes(), None
+        self._announce()
+        return True
+
+    def commit_or_raise(self) -> None:
+        if not self.commit():
+            raise HiveError(f"in force, but not stored in {self.paths.home}: {self.store_failure}")
+
+    def note_failure(self, error: Exception) -> None:
+        if self.store_failure is None:
+            logging.error("cannot store: %s", error)
+        self.store_failure = str(error)
+        self.stop_if_damaged(error)
+
+    def stop_if_damaged(self, error: Exception) -> bool:
+        """The next hook or command starts a daemon that rescues what it can."""
+        if damaged := rescue.is_damage(error):
+            rescue.suspicion(self.paths.database).touch()
+            self.stop()
+        return damaged
+
+    def damaged_copy(self) -> str | None:
+        """Where a damaged database was set aside, until the operator has removed it."""
+        aside = self.store.settings.get(rescue.RESCUED)
+        return aside if aside and os.path.exists(aside) else None
+
+    @contextmanager
+    def failing_alone(self, chore: str) -> Iterator[None]:
+        """A chore that fails stops no other. It is logged once, until it has worked again."""
+        try:
+            yield
+            self._failed.discard(chore)
+        except Exception as error:
+            if not self.stop_if_damaged(error) and chore not in self._failed:
+                logging.exception("%s failed", chore)
+            self._failed.add(chore)
+
+    # Waiting for each other
+
+    def dismiss_waiter(self, name: str) -> None:
+        if (waiter := self.waiters.pop(name, None)) and not waiter.done():
+            waiter.set_result(False)
+
+    def stop(self) -> None:
+        self.stopping.set()
+        for waiter in self.waiters.values():
+            waiter.cancel()  # unanswered, it comes back to the next daemon
+        self._announce()
+
+    async def next_change(self, seconds: float) -> None:
+        """Return at the next change, or after that long."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._changed.wait()
+
+    def _announce(self) -> None:
+        self.revision += 1
+        self._changed.set()
+        self._changed.clear()
+
+
+def _day_of(now: float) -> tuple[float, float]:
+    if hasattr(time, "tzset"):
+        time.tzset()  # a laptop's zone changes under a running daemon
+    today = date.fromtimestamp(now)
+    return midnight(today), midnight(today, days_later=1)

@@ -1,0 +1,1 @@
+"""Collect usage from every source, and price it."""

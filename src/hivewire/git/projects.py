@@ -1,0 +1,60 @@
+"""Which repository a folder belongs to, read from git's own files: running git would be slow."""
+
+import os
+from pathlib import Path
+
+from hivewire.errors import HiveError
+
+# Dependencies and caches, which a tool can make again.
+DISPOSABLE_FOLDERS = (
+    *("node_modules", ".venv", "venv", ".tox", ".nox", "__pycache__", ".mypy_cache", ".ruff_cache"),
+    *(".pytest_cache", ".hypothesis", ".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache"),
+)
+
+
+def checkout_root(folder: Path) -> Path | None:
+    return next((root for root in (folder, *folder.parents) if (root / ".git").exists()), None)
+
+
+def repository_root(folder: Path) -> Path:
+    """The main checkout, also from one of its worktrees; outside git, the folder itself."""
+    try:
+        if not (root := checkout_root(folder)):
+            return folder
+        git_dir = _git_dir(root)
+        if not (git_dir / "commondir").is_file():
+            return root
+        common = (git_dir / (git_dir / "commondir").read_text("utf-8").strip()).resolve()
+    except (OSError, ValueError):
+        return folder
+    return common.parent if common.name.startswith(".") else common
+
+
+def project_root(folder: str | Path) -> str:
+    """The same for every folder and worktree of a repository, and through any symlink."""
+    return str(repository_root(Path(os.path.realpath(folder))))
+
+
+def find_project(folder: str) -> str:
+    """For a folder that the operator has named."""
+    if not os.path.isdir(folder):
+        raise HiveError(
+            f"{folder} is not a folder. Give the path of a project, or of any part of it."
+        )
+    return project_root(folder)
+
+
+def branch_name(folder: Path) -> str | None:
+    try:
+        root = checkout_root(folder)
+        head = (_git_dir(root) / "HEAD").read_text("utf-8").strip() if root else ""
+    except (OSError, ValueError):
+        return None
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
+
+
+def _git_dir(root: Path) -> Path:
+    marker = root / ".git"
+    if marker.is_file():
+        return root / marker.read_text("utf-8").removeprefix("gitdir:").strip()
+    return marker

@@ -1,0 +1,1 @@
+"""Paths, processes, terminals, and what differs between systems."""

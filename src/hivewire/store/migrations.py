@@ -1,0 +1,191 @@
+"""The database's formats. Step n makes format n. Never edit a released step: add one."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from hivewire.core.projects import Projects
+from hivewire.git.projects import project_root
+from hivewire.platform import processes
+
+
+def _rolled_up(row: str, sign: int) -> str:
+    """Adds a ledger row to three levels of sums; '' is "any" or "unknown"."""
+    whose = ", ".join(
+        f"coalesce({row}.{key}, '')" for key in ("agent_id", "project", "engine", "model")
+    )
+    counts = ("input", "output", "cache_read", "cache_creation", "estimated", "subscription")
+    amounts = [
+        "1",
+        f"({row}.usd IS NULL)",
+        f"coalesce({row}.usd, 0)",
+        *(f"{row}.{c}" for c in counts),
+    ]
+    added = ", ".join(f"{sign} * {amount}" for amount in amounts)
+    sums = ", ".join(f"{c} = {c} + excluded.{c}" for c in ("requests", "unpriced", "usd", *counts))
+    return f"""
+        INSERT INTO rollup VALUES
+            ('detail', {row}.day, {whose}, coalesce({row}.session_id, ''), {added}),
+            ('ever', '', {whose}, '', {added}),
+            ('days', {row}.day, '', '', '', '', '', {added})
+        ON CONFLICT (level, day, agent_id, project, engine, model, session_id) DO UPDATE SET {sums};
+    """
+
+
+_FORMAT_1 = f"""
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE agents (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE sessions (agent_id TEXT PRIMARY KEY, session_id TEXT);
+    CREATE TABLE gates (agent_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE steers (
+        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, text TEXT NOT NULL, sender TEXT,
+        mail INTEGER, topic TEXT
+    );
+    CREATE TABLE mail (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, sender TEXT NOT NULL,
+        recipient TEXT NOT NULL, subject TEXT, body TEXT NOT NULL, in_reply_to INTEGER,
+        thread INTEGER, hops INTEGER NOT NULL, source TEXT, seen INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX mail_by_source ON mail (source);
+    CREATE INDEX mail_by_sender ON mail (sender);
+    CREATE INDEX mail_by_recipient ON mail (recipient);
+    CREATE INDEX mail_by_pair ON mail (sender, recipient);
+    CREATE INDEX mail_unseen ON mail (id) WHERE recipient = 'human' AND NOT seen;
+    CREATE TABLE cursors (
+        agent_id TEXT NOT NULL, path TEXT NOT NULL, checksum INTEGER NOT NULL,
+        position INTEGER NOT NULL, PRIMARY KEY (agent_id, path)
+    );
+    CREATE TABLE states (agent_id TEXT NOT NULL, time REAL NOT NULL, state TEXT NOT NULL);
+    CREATE INDEX states_by_agent ON states (agent_id, time);
+    CREATE TABLE contexts (agent_id TEXT NOT NULL, time REAL NOT NULL, used INTEGER NOT NULL);
+    CREATE INDEX contexts_by_agent ON contexts (agent_id, time);
+    CREATE TABLE tokens (
+        digest TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT UNIQUE, created REAL NOT NULL
+    );
+    CREATE TABLE journal (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, agent_id TEXT,
+        event TEXT NOT NULL, tool_name TEXT, summary TEXT, decision TEXT
+    );
+    CREATE INDEX journal_by_agent ON journal (agent_id, seq);
+    CREATE TABLE ledger (
+        id INTEGER PRIMARY KEY, time REAL NOT NULL, agent_id TEXT NOT NULL, project TEXT,
+        engine TEXT, subscription INTEGER NOT NULL, session_id TEXT, model TEXT,
+        input INTEGER NOT NULL, output INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+        cache_creation INTEGER NOT NULL, estimated INTEGER NOT NULL, usd REAL, reported_usd REAL,
+        sample_id TEXT, source TEXT, twin_id TEXT, day TEXT NOT NULL
+    );
+    CREATE UNIQUE INDEX ledger_by_sample ON ledger (agent_id, sample_id);
+    CREATE INDEX ledger_by_twin ON ledger (agent_id, twin_id, input) WHERE source IS NOT NULL;
+    CREATE INDEX ledger_by_time ON ledger (time);
+    CREATE INDEX ledger_unpriced ON ledger (model) WHERE usd IS NULL;
+    CREATE TABLE rollup (
+        level, day, agent_id, project, engine, model, session_id, requests, unpriced, usd, input,
+        output, cache_read, cache_creation, estimated, subscription,
+        PRIMARY KEY (level, day, agent_id, project, engine, model, session_id)
+    ) WITHOUT ROWID;
+    CREATE TRIGGER roll_up AFTER INSERT ON ledger BEGIN {_rolled_up("new", 1)} END;
+    CREATE TRIGGER roll_up_again AFTER UPDATE ON ledger
+    BEGIN {_rolled_up("old", -1)} {_rolled_up("new", 1)} END;
+    """
+
+_FORMAT_2 = """
+    ALTER TABLE journal ADD COLUMN call_id TEXT;
+    ALTER TABLE journal ADD COLUMN session_id TEXT;
+    ALTER TABLE journal ADD COLUMN turn INTEGER;
+    CREATE TABLE projects (root TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+    CREATE TABLE scopes (
+        kind TEXT NOT NULL, name TEXT NOT NULL, gates TEXT NOT NULL, PRIMARY KEY (kind, name)
+    );
+    CREATE TABLE days (day TEXT PRIMARY KEY, first REAL NOT NULL, last REAL NOT NULL);
+    INSERT INTO days SELECT day, min(time), max(time) FROM ledger GROUP BY day;
+    CREATE TRIGGER span_days AFTER INSERT ON ledger BEGIN
+        INSERT INTO days VALUES (new.day, new.time, new.time)
+        ON CONFLICT (day) DO UPDATE SET first = min(first, new.time), last = max(last, new.time);
+    END;
+    """
+
+# Where the fields of format 1's flat record of an agent go: their part, and their name in it.
+_MOVED = {
+    "launched": ("launch", "time"),
+    "owed_since": ("launch", "unreported_since"),
+    "unheard_requests": ("launch", "unreported_requests"),
+    "unwoken": ("launch", "waking_failed"),
+    "spend": ("spending", "total"),
+    "unpriced": ("spending", "last_unpriced"),
+    **{name: ("spending", name) for name in ("over_budget", "warned_of")},
+    **{name: ("session", name) for name in "model context_used context_size context_time".split()},
+    **{
+        name: ("launch", name)
+        for name in (
+            "program had_arguments options hivewire tmux_session lost link bridge upstream can"
+            " link_lost subscription account transcripts subagent_transcripts introduced traces"
+            " holds"
+        ).split()
+    },
+}
+
+
+def _statements(script: str) -> Iterator[str]:
+    """One by one, since `executescript` would commit the step before its end."""
+    statement = ""
+    for piece in script.split(";"):
+        if sqlite3.complete_statement(statement := f"{statement}{piece};"):
+            yield statement
+            statement = ""
+
+
+def _to_format_1(database: sqlite3.Connection) -> None:
+    for statement in _statements(_FORMAT_1):
+        database.execute(statement)
+
+
+def _to_format_2(database: sqlite3.Connection) -> None:
+    for statement in _statements(_FORMAT_2):
+        database.execute(statement)
+    for name, record in database.execute("SELECT * FROM gates").fetchall():
+        gates = json.loads(record)
+        gates["switches"] = [each for each in ("paused", "halted") if gates.pop(each, False)]
+        scope = ("hive", "") if name == "*" else ("agent", name)
+        database.execute("INSERT INTO scopes VALUES (?, ?, ?)", [*scope, json.dumps(gates)])
+    database.execute("DROP TABLE gates")
+    projects = Projects()
+    for name, record in database.execute("SELECT * FROM agents ORDER BY rowid").fetchall():
+        agent = _in_parts(json.loads(record))
+        if (label := agent.pop("project", None)) and agent.get("cwd"):
+            agent["project"] = projects.add(project_root(agent["cwd"]))
+            if (unique := projects.name_of(agent["project"])).endswith(f"/{label}"):
+                query = "UPDATE ledger SET project = ? WHERE agent_id = ? AND project = ?"
+                database.execute(query, [unique, name, label])
+        database.execute(
+            "UPDATE agents SET record = ? WHERE agent_id = ?", [json.dumps(agent), name]
+        )
+    database.executemany("INSERT INTO projects VALUES (?, ?)", projects.names.items())
+
+
+def _in_parts(flat: dict[str, Any]) -> dict[str, Any]:
+    agent: dict[str, Any] = {}
+    if process := flat.pop("launch", None):
+        renamed = {"id": "launch_id", "doomed": "being_killed", "spoke": "has_reported"}
+        agent["process"] = {renamed.get(name, name): value for name, value in process.items()}
+        agent["process"]["birth"] = _birth(process["pid"], process["birth"])
+    if bridge := flat.get("bridge"):
+        flat["bridge"] = [bridge[0], _birth(*bridge)]
+    for name, value in flat.items():
+        part, name = _MOVED.get(name, (None, name))
+        (agent.setdefault(part, {}) if part else agent)[name] = value
+    return agent
+
+
+def _birth(pid: int, psutils_hash: int) -> str:
+    """Format 1 knew a process by that hash. One that has ended gets a birth that none has."""
+    with suppress(psutil.Error):
+        if hash(psutil.Process(pid)) == psutils_hash:
+            return processes.birth(pid) or ""
+    return ""
+
+
+STEPS: list[Callable[[sqlite3.Connection], None]] = [_to_format_1, _to_format_2]

@@ -1,0 +1,1 @@
+"""The core's state as the results and words that people see."""

@@ -1,0 +1,161 @@
+"""An agent as the operator sees it, and what its state means for them."""
+
+from typing import NamedTuple
+
+from hivewire import text
+from hivewire.api.results import AgentView, FloorAgent, Mood
+from hivewire.core import mail
+from hivewire.core.agents import links
+from hivewire.core.agents.agent import Agent
+from hivewire.core.breaker import counting as breaker
+from hivewire.core.gates import controls, decisions
+from hivewire.core.hive import Hive
+from hivewire.core.spending import limits
+from hivewire.protocol.events import State
+
+GONE_SECONDS = 600  # for which an exited agent stays on the floor
+UNSEEN_SECONDS = 7 * 86400
+
+_URGENCY = [State.WAITING, State.WORKING, State.STARTING, State.IDLE, State.EXITED]
+_ENDINGS = {
+    "done": "Its last turn ended normally.",
+    "interrupted": "Its last turn was interrupted.",
+    "error": "Its last turn ended on an API error.",
+    "lost": "Its process died in mid-turn.",
+    None: "It is at its prompt.",
+}
+_WORTH_A_LOOK = {"done": "Finished", "error": "Stopped on an error", "lost": "Died"}
+
+
+class Attention(NamedTuple):
+    mood: Mood
+    headline: str
+    why: str
+    needs_you: bool = False
+
+
+def by_urgency(hive: Hive) -> list[Agent]:
+    return sorted(hive.agents.values(), key=lambda a: (_URGENCY.index(a.state), a.agent_id))
+
+
+def describe(hive: Hive, agent: Agent) -> AgentView:
+    launch, session, spend = agent.launch, agent.session, agent.spending.total
+    suspended, paused = links.suspension(agent), hive.is_paused(agent)
+    link_lost, condition = launch.link_lost and agent.present, breaker.condition(agent)
+    marks = ["suspended"] * bool(suspended) + ["no events"] * link_lost
+    marks += [stop.mark for stop in decisions.STOPS if stop.applies(hive, agent)]
+    marks += ["paused"] * paused + ["looping"] * (condition == "warned")
+    return {
+        "agent_id": agent.agent_id,
+        "engine": agent.engine,
+        "link": launch.link,
+        "state": agent.state,
+        "since": agent.since,
+        "doing": agent.doing,
+        "model": session.model,
+        "session_id": session.id,
+        "project": agent.project and hive.projects.name_of(agent.project),
+        "project_root": agent.project,
+        "branch": agent.branch if agent.present else None,
+        "cwd": agent.cwd,
+        "pid": agent.process.pid if agent.process else None,
+        "bridge_pid": launch.bridge[0] if launch.bridge else None,
+        "context": {"used": session.context_used, "size": session.context_size},
+        "usd": None if spend.usd is None else round(spend.usd, 9),
+        "unpriced": spend.unpriced,
+        "subscription": launch.subscription,
+        "stop_reason": agent.stop_reason,
+        "marks": marks,
+        "paused": paused,
+        "halted": "halted" in marks,
+        "over_budget": agent.spending.over_budget is not None,
+        "breaker": condition,
+        "usd_cap": limits.own_usd_cap(hive, agent),
+        "link_lost": link_lost,
+        "suspended": suspended,
+        "goal": agent.goal,
+        "god": agent.god,
+        "queued_steers": sum(not steer.mail for steer in agent.steers),
+        "unread_mail": len(mail.unread_ids(agent)),
+        "spawned": launch.tmux_session is not None,
+        "lost": launch.lost,
+    }
+
+
+def floor(hive: Hive, now: float) -> list[FloorAgent]:
+    """Those who need the operator first. The rest keep their places, whatever they are doing."""
+    rows = []
+    for agent in hive.agents.values():
+        if agent.present or now - agent.since < (
+            UNSEEN_SECONDS if _is_unseen(agent) else GONE_SECONDS
+        ):
+            rows.append(_on_the_floor(hive, agent))
+    ranks = {"waiting": 0, "tripped": 1, "finished": 2, "gone": 4}
+    return sorted(rows, key=lambda row: (ranks.get(row["mood"], 3), row["agent_id"]))
+
+
+def _on_the_floor(hive: Hive, agent: Agent) -> FloorAgent:
+    view, (mood, headline, why, needs_you) = describe(hive, agent), _attention(hive, agent)
+    cap, is_working = view["usd_cap"], agent.state is State.WORKING
+    return {
+        **view,
+        "mood": mood,
+        "headline": headline,
+        "why": why,
+        "needs_you": needs_you,
+        "unseen": mood == "finished",
+        "problem": why if mood == "tripped" else None,
+        "can_resume": bool(view["marks"])
+        and (controls.is_resumable(hive, agent) or bool(view["suspended"])),
+        "active_since": max(agent.since, agent.heard) if is_working else agent.since,
+        "context_text": text.gauge(agent.session.context_used, agent.session.context_size, " of "),
+        "cost_text": text.dollars(view["usd"], view["unpriced"])
+        + ("" if cap is None else f" of {text.dollars(cap)}"),
+    }
+
+
+def _is_unseen(agent: Agent) -> bool:
+    return agent.stop_reason in _WORTH_A_LOOK and not agent.seen and not agent.in_turn
+
+
+def _attention(hive: Hive, agent: Agent) -> Attention:
+    if agent.present and (held := _what_holds_it(hive, agent)):
+        return held
+    ending = _ENDINGS.get(agent.stop_reason, f"Its last turn was stopped ({agent.stop_reason}).")
+    if _is_unseen(agent):
+        return Attention("finished", _WORTH_A_LOOK[agent.stop_reason or ""], ending, True)
+    if agent.state is State.WORKING:
+        looping = breaker.condition(agent) == "warned"
+        if agent.turn.open_calls:
+            return Attention("tool", "Looping" if looping else "Using a tool", "A tool is running.")
+        why = (
+            "Its background subagents are at work." if agent.turn.over else "The model is writing."
+        )
+        return Attention("thinking", "Looping" if looping else "Thinking", why)
+    if agent.state is State.STARTING:
+        return Attention("idle", "Starting", "It has been launched, and has not reported yet.")
+    if agent.present:
+        return Attention("idle", "Idle", ending)
+    return Attention(
+        "gone", "Gone", f"It has exited. {ending if agent.stop_reason else ''}".strip()
+    )
+
+
+def _what_holds_it(hive: Hive, agent: Agent) -> Attention | None:
+    if why := links.suspension(agent):
+        return Attention("tripped", "Suspended", f"It is suspended: {why}", True)
+    if agent.launch.link_lost:
+        return Attention("tripped", "No events", "It seems to work, but nothing reaches us.", True)
+    if agent.state is State.WAITING:
+        why = "A rule holds its call for you." if agent.is_held else "Its own prompt is open."
+        return Attention("waiting", "Waiting for you", why, True)
+    for stop in decisions.STOPS:
+        if found := stop.applies(hive, agent):
+            mood: Mood = "paused" if stop.is_operators else "tripped"
+            return Attention(mood, stop.mark.capitalize(), found[1], not stop.is_operators)
+    if scope := hive.switched_on_by(agent, "paused"):
+        whose = {"agent": "It", "project": "Its project", "hive": "The whole hive"}[scope.kind]
+        return Attention("paused", "Paused", f"{whose} is paused, so its calls are refused.")
+    if agent.launch.waking_failed:
+        return Attention("waiting", "Unread mail", "It could not be woken. Prompt it.", True)
+    return None
