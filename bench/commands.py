@@ -17,7 +17,6 @@ from itertools import count
 from bench.measure import fresh_hive, medians, row, table
 from hivewire.api.operations import BY_NAME
 from hivewire.cli.main import SECTIONS
-from hivewire.store.database import read_setting
 from tests.support.hive import HIVEWIRE, bash
 from tests.support.ports import fetch
 
@@ -42,7 +41,7 @@ def populate(hive, rows, present, exited, letters, rules):
             "INSERT INTO mail (time, sender, recipient, body, hops) VALUES (?, ?, 'a0', ?, 0)",
             [(time.time() - 3600, f"a{2 + n % 3}", "a line " * 30) for n in range(letters)],
         )
-        hive.secret = read_setting(database, "telemetry secret")
+    [[hive.secret]] = hive.sql("SELECT value FROM settings WHERE name = 'telemetry secret'")
     hive.shim("SessionStart", agent="a1", engine="claude")
     hive.op("ask", who="a3", rule="Bash(npm publish*)")
     hive.cli("spawn", "--name", "bob", *SLEEPER.split())
@@ -114,6 +113,7 @@ COMMANDS = {
     "unrule a1 {}": rule,
     "approve {}": hold,
     "reject {}": hold,
+    "interrupt {}": worker,
     "kill {}": worker,
     "restore {}": ended_worker,
     "rm {}": ended_worker,

@@ -1,11 +1,9 @@
 """What rules cost a gate decision, and what hostile input can."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
 
-from bench.measure import compare, comparisons, fresh_hive, medians, row, table
+from bench.measure import compare, comparisons, fresh_hive, meanwhile, medians, row, table
 from tests.support.hive import bash
 
 AGENTS, RULES, FILES = 200, 1000, 50_000
@@ -57,12 +55,6 @@ def main():
 
 
 def _crowd(hive, what, call):
-    """While one agent's call is checked, another asks again and again."""
-    waits = []
-    with ThreadPoolExecutor() as pool:
-        slow = pool.submit(medians, 5, partial(hive.send, "PreToolUse", agent="slow", **call))
-        while not slow.done():
-            began = time.perf_counter()
-            hive.send("PreToolUse", agent="a0", **CALLS["a simple command"])
-            waits.append(1000 * (time.perf_counter() - began))
-    row(what, f"{slow.result()[0]:.0f} ms", f"{max(waits):.0f} ms")
+    decide = partial(hive.send, "PreToolUse", agent="slow", **call)
+    [taken], wait = meanwhile(hive, partial(medians, 5, decide))
+    row(what, f"{taken:.0f} ms", f"{wait:.0f} ms")

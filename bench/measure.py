@@ -4,10 +4,11 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.hive import Hive
+from tests.support.hive import Hive, bash
 
 
 @contextmanager
@@ -32,6 +33,18 @@ def medians(rounds, *jobs, before=None):
             job(*given)
             times[number].append(1000 * (time.perf_counter() - began))
     return [statistics.median(taken[2:]) for taken in times]
+
+
+def meanwhile(hive, job):
+    """What the job returns, and the longest wait of an agent that asks again and again."""
+    waits = []
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(job)
+        while not slow.done():
+            began = time.perf_counter()
+            hive.send("PreToolUse", agent="a0", **bash("pytest -q tests/test_api.py"))
+            waits.append(1000 * (time.perf_counter() - began))
+    return slow.result(), max(waits)
 
 
 def process(command, env, stdin=b""):

@@ -3,16 +3,19 @@
 import asyncio
 import gc
 import json
+import os
 import statistics
 import time
 
 import psutil
 import uvloop
 
-from bench.measure import compare, comparisons, fresh_hive, medians, process, row, table
-from tests.support.hive import HIVEWIRE, bash
+from bench.measure import compare, comparisons, fresh_hive, meanwhile, medians, process, row, table
+from tests.support.hive import HIVEWIRE, bash, until
+from tests.test_cost import reply_line
 
 AGENTS, FRAMES_A_SECOND, SECONDS = 200, 2000, 30
+SETTINGS = "budget = {daily_usd = 1e6, agent_usd = 1e6}\nbreaker.enabled = false\n"
 COMMANDS = [
     *("ps", "events", "events a1", "cost", "cost --by day", "cost --by session"),
     *("cost --since 7d", "cost a1 --by week", "budget", "restart"),
@@ -24,7 +27,7 @@ def main():
     with fresh_hive() as large, fresh_hive() as small:
         hives = large, small
         for hive, rows in zip(hives, (1_000_000, 1000), strict=True):
-            hive.configure("budget = {daily_usd = 1e6, agent_usd = 1e6}")
+            hive.configure(SETTINGS)
             hive.fill(rows)
         comparisons()
 
@@ -37,6 +40,41 @@ def main():
             side_by_side(f"`{words}`", lambda hive, c=command: process(c, hive.env), 8)
         sample = {"agent": "a1", "model": "m", "usd": 0.01}
         side_by_side("A cost, under caps", lambda h: lambda: h.send("CostSample", **sample), 200)
+        under_load(large)
+
+
+def under_load(hive):
+    """Another agent asks again and again while the daemon does its heaviest work."""
+
+    def reports():
+        for key in ("session", "model", "week") * 3:
+            hive.cli("cost", "--by", key, "--since", "300d")
+
+    def repricing():
+        hive.configure(SETTINGS + 'prices."m*" = {input = 10, output = 0}')
+        until(lambda: not hive.sql("SELECT 1 FROM ledger WHERE usd IS NULL LIMIT 1"), 600)
+
+    def reading():
+        hive.shim("UserPromptSubmit", {"transcript_path": f"{folder.parent}.jsonl"}, "busy")
+        until(lambda: sum(r["requests"] for r in hive.op("cost", name="busy")) == 30_000, 600)
+
+    hive.cli("down")
+    hive.sql("UPDATE ledger SET usd = NULL WHERE id % 10 = 0")
+    hive.cli("up")
+    hive.shim("SessionStart", agent="busy")
+    (folder := hive.root / "busy/subagents").mkdir(parents=True)
+    for number in range(600):
+        lines = (reply_line(f"r{number}-{line}", 1) for line in range(50))
+        (folder / f"agent-{number}.jsonl").write_text("".join(lines))
+    os.sync()  # or the daemon would wait for the disk to take what we have just written
+    table("On a million rows", "Takes", "Another agent's longest wait", "Goal")
+    for what, job in {
+        "Nine reports": reports,
+        "Pricing 100,000 earlier requests": repricing,
+        "Reading 600 transcripts, 30,000 requests": reading,
+    }.items():
+        began, (_, wait) = time.perf_counter(), meanwhile(hive, job)
+        row(what, f"{time.perf_counter() - began:.1f} s", f"{wait:.0f} ms", "50 ms")
 
 
 def crowd():

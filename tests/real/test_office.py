@@ -48,7 +48,9 @@ def deafen(hive):
     hive.op("make_way")
     until(lambda: not hive.paths.socket.exists())
     with closing(sqlite3.connect(hive.paths.database)) as database, database:
-        database.execute("UPDATE agents SET record = json_set(record, '$.launch.id', 'other')")
+        database.execute(
+            "UPDATE agents SET record = json_set(record, '$.process.launch_id', 'other')"
+        )
     hive.cli("up")
 
 
@@ -85,7 +87,7 @@ def test_the_screen_stops_every_key_and_three_tries_end_in_a_notice(cli, hive, m
     def mail_until_the_operator_is_told():
         told = not_woken(hive)
         hive.cli("mail", "send", "bob", "the letter")
-        until(lambda: not_woken(hive) > told, 40)
+        until(lambda: not_woken(hive) > told, 40, lambda: f"{hive.agent()}\n{hive.events()[-8:]}")
 
     terminal.draft(DRAFT)
     mail_until_the_operator_is_told()

@@ -1,7 +1,7 @@
 """The whole hive in memory, and a list of what has changed since it was last stored."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 
 from hivewire.config.settings import Config
@@ -17,6 +17,11 @@ from hivewire.protocol.rule import ACTIONS, Action
 
 MAX_AGENTS = 10_000  # that have not exited
 _NO_GATES = Gates()
+
+
+@lru_cache(maxsize=MAX_AGENTS)
+def _scopes(agent_id: str, project: str | None) -> tuple[Scope, ...]:
+    return Scope("agent", agent_id), *([Scope("project", project)] if project else []), HIVE
 
 
 @dataclass
@@ -123,9 +128,7 @@ class Hive:
 
     def scopes_of(self, agent: Agent) -> tuple[Scope, ...]:
         """The narrowest first."""
-        if agent.project:
-            return agent.scope, Scope("project", agent.project), HIVE
-        return agent.scope, HIVE
+        return _scopes(agent.agent_id, agent.project)
 
     def members(self, scope: Scope) -> list[Agent]:
         """Of a shared scope, only those that have not exited."""

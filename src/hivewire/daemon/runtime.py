@@ -27,6 +27,7 @@ from hivewire.store.database import Store, StoreError
 from hivewire.store.totals import Selection
 
 MAX_UNSTORED_ENTRIES = 50_000
+FLUSH_SECONDS = 0.02
 
 
 class Runtime:
@@ -47,6 +48,7 @@ class Runtime:
         self._changed = asyncio.Event()
         self._standing_gates = StandingGates(paths)
         self._config_file = ConfigFile(paths)
+        self._flush_due = 0.0
         self._failed: set[str] = set()
         self.hive.edit_gates(HIVE)
         approvals.after_restart(self.hive, time.time())
@@ -121,6 +123,15 @@ class Runtime:
         hive.changes, self.store_failure = Changes(), None
         self._announce()
         return True
+
+    async def give_way(self) -> None:
+        """Call this between the batches of a long write. It flushes them off the loop as they
+        come, or SQLite would in the end flush a large log in the middle of some hook's commit."""
+        if time.monotonic() < self._flush_due:
+            await asyncio.sleep(0.001)
+        else:
+            await asyncio.to_thread(self.store.checkpoint, erase=False)
+            self._flush_due = time.monotonic() + FLUSH_SECONDS
 
     def commit_or_raise(self) -> None:
         if not self.commit():

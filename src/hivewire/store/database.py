@@ -47,6 +47,7 @@ class Store(Tables):
         self.tokens = Tokens(database)
         self._uri = path.as_uri()
         self._readers = ThreadPoolExecutor(READERS)
+        self._checkpointing = threading.Lock()
         self._own_tables = threading.local()
 
     @contextmanager
@@ -75,7 +76,11 @@ class Store(Tables):
         """For another thread, so that no hook waits for the disk. With `erase`, it then also
         empties the log of what has been deleted, and returns whether it could."""
         uri = f"{self._uri}?mode=rw"
-        with suppress(StoreError), closing(sqlite3.connect(uri, uri=True, timeout=0)) as database:
+        with (
+            self._checkpointing,  # SQLite itself would return at once, with nothing flushed
+            suppress(StoreError),
+            closing(sqlite3.connect(uri, uri=True, timeout=0)) as database,
+        ):
             database.execute("PRAGMA wal_checkpoint(PASSIVE)")
             return erase and not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         return False

@@ -190,6 +190,8 @@ class _Patterns:
         return None
 
     def _file(self, target: Target) -> Match | None:
+        if not any(index.all for index in self._paths.values()):
+            return None
         uses = [use for use in dict.fromkeys(target.files) if self._paths[use.access].all]
         for use in uses:
             for path in sorted(target.named_by(use), key=len):

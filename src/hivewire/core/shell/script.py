@@ -22,10 +22,22 @@ class Script:
     commands: list[Command] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)  # the line itself, and the scripts inside it
     unclear: list[str] = field(default_factory=list)  # lines that bash would not read whole
-    files: list[FileUse] = field(default_factory=list)
     urls: list[str] = field(default_factory=list)
     possible_urls: list[str] = field(default_factory=list)
     opens_shell: bool = False
+    _file_users: list[tuple[Simple, Arguments | None, bool]] = field(default_factory=list)
+    _files: list[FileUse] | None = None
+
+    @property
+    def files(self) -> list[FileUse]:
+        """Worked out only when a rule asks, since many hives have rules on commands alone."""
+        if self._files is None:
+            found: list[FileUse] = []
+            for command in self._file_users:
+                self._parse.step(0)
+                found += files.files_of(*command)
+            self._files = found
+        return self._files
 
     def add_line(self, line: str, folder: str, guessed: bool = False, depth: int = 0) -> None:
         """Raises TooComplex past the limits."""
@@ -51,7 +63,7 @@ class Script:
         launched = list(launchers.launched_by(simple, given, not guessed)) if given else []
         if not (guessed and given and given.program not in files.FILE_PROGRAMS):
             is_launcher = any(not each.guessed for each in launched)
-            self.files += files.files_of(simple, given, is_launcher)
+            self._file_users.append((simple, given, is_launcher))
         if given is None:
             return
         sure, possible = files.urls_of(given)

@@ -5,6 +5,7 @@ its place and its shape are both known to be harmless, and any other becomes `â€
 """
 
 import re
+from collections.abc import Callable
 
 from hivewire.core.summary import commands, words
 from hivewire.protocol.effects import Call
@@ -13,6 +14,7 @@ from hivewire.text import printable, shorten
 MAX_SUMMARY = 160
 MAX_PATHS = 10
 _LOOKED_AT = 400
+_KEEPERS: dict[str, Callable[[str], str]] = {"shell": commands.shell_line, "url": words.url}
 
 
 def _first_line(text: str) -> tuple[str, str]:
@@ -49,5 +51,4 @@ def summarise_call(call: Call, folder: str | None) -> str | None:
         ]
         return _tidy(", ".join(paths + [words.GAP] * (len(call.subjects) > MAX_PATHS)))
     line, more = _first_line(call.subjects[0])
-    keep = {"shell": commands.shell_line, "url": words.url}.get(call.kind, words.prose)
-    return _tidy(keep(line) + more)
+    return _tidy(_KEEPERS.get(call.kind, words.prose)(line) + more)

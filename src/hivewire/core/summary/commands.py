@@ -2,6 +2,7 @@
 known program takes for files, branches, targets or packages."""
 
 import re
+from functools import lru_cache
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -146,6 +147,7 @@ class _Command:
         return self.name in _LAUNCHERS and (word in _OPERANDS or not (option or word.isdigit()))
 
 
+@lru_cache(maxsize=512)  # a call comes again with its result
 def shell_line(line: str) -> str:
     tokens = list(_TOKEN.finditer(line))
     operators = [token["operator"] for token in tokens if token["operator"]]

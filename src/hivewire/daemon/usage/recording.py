@@ -173,7 +173,7 @@ class Usage:
         if not (source := engines.of(agent.engine).transcripts):
             return
         async with self._locks.setdefault(name, asyncio.Lock()):
-            cursors = runtime.store.agents.cursors(name)
+            cursors, rows = runtime.store.agents.cursors(name), 0
             unread = transcripts.unread(
                 source, launch.transcripts, launch.subagent_transcripts, cursors
             )
@@ -193,6 +193,8 @@ class Usage:
                 )
                 if not await self.record(agent, fresh, also=move):
                     return
+                if (rows := rows + len(fresh)) > transcripts.MAX_FINDINGS:
+                    await runtime.give_way()
 
 
 def _has_caught_up(agent: Agent, with_time: float) -> bool:

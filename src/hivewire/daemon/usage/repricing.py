@@ -28,7 +28,7 @@ class Repricer:
             prices = runtime.hive.config.prices
             for model in await runtime.store.read(lambda tables: tables.ledger.unpriced_models()):
                 while runtime.prices.configured(model) and self._price_some(model):
-                    await asyncio.sleep(0.001)
+                    await runtime.give_way()
             if not runtime.store_failure:
                 self._done_for = prices
             runtime.recount(time.time())
