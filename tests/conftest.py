@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -9,6 +11,11 @@ from tests.support.terminal import Terminal
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests often wait for other processes, so more workers than cores is quicker."""
+    return min(2 * os.cpu_count(), 12)
 
 
 @pytest.fixture(autouse=True)

@@ -30,7 +30,7 @@ def test_mistakes_get_one_line_with_the_next_step(hive):
         ("cost", "reviwer"): 'Did you mean "reviewer"',
         ("hlat",): 'Did you mean "halt"',
         ("pause",): "NAME, --project or --all",
-        ("pause", ""): "NAME or --all",
+        ("pause", ""): "NAME, --project or --all",
         ("pause", "reviewer", "--all"): "too many",
         ("steer", "reviewer", "two", "words"): "in quotes",
         ("steer", "reviewer", " "): "empty",

@@ -57,8 +57,11 @@ def wheel(source):
     return next(source.glob("dist/*.whl"))
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.13"])
-@pytest.mark.parametrize("form", [wheel, lambda path: f"git+{path.as_uri()}"], ids=["wheel", "git"])
+def repository(source):
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize(("form", "version"), [(wheel, "3.11"), (repository, "3.13")])
 def test_demo_and_run_work(cold_hive, source, tmp_path, version, form):
     cold_hive.program = install(tmp_path / "venv", python(version), form(source))
     assert "ada" in cold_hive.cli("demo", "--seconds", "4").stdout

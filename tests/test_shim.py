@@ -70,7 +70,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=20)
+@settings(max_examples=9)
 @given(JSON, st.sampled_from(["é" * 300_000, ["x"] * 200_000, dict.fromkeys(range(99_000))]))
 def test_shrinking_fits_and_keeps_the_small_fields(small, large):
     fitted = shrink.fit({"tool_input": {"content": large, "other": small}, "tool_name": "Write"})

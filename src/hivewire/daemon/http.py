@@ -1,10 +1,9 @@
-"""The daemon's loopback port, with the dashboard, and the route on which CLIs deliver OTLP logs."""
+"""The daemon's web server: the dashboard, and the route on which CLIs deliver OTLP logs."""
 
+import asyncio
 import hmac
-import logging
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -22,8 +21,9 @@ from hivewire.web.routes import Dashboard
 MAX_BATCH_BYTES = 16 * 1024 * 1024
 
 
-@asynccontextmanager
-async def serve_http(runtime: Runtime, watcher: Watcher) -> AsyncIterator[str]:
+async def serve_http(runtime: Runtime, watcher: Watcher, listening: socket.socket) -> None:
+    """Until it is cancelled."""
+
     async def receive_logs(request: web.Request) -> web.Response:
         offered = request.headers.get("X-Hivewire-Secret", "").encode(errors="replace")
         if not hmac.compare_digest(offered, runtime.secret.encode()):
@@ -52,23 +52,10 @@ async def serve_http(runtime: Runtime, watcher: Watcher) -> AsyncIterator[str]:
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
-        listening = _listen(runtime)
         await web.SockSite(runner, listening).start()
-        yield f"http://127.0.0.1:{listening.getsockname()[1]}"
+        await asyncio.Future()
     finally:
         await runner.cleanup()
-
-
-def _listen(runtime: Runtime) -> socket.socket:
-    """The same port every time, because running agents hold it."""
-    if port := runtime.store.settings.get("port"):
-        try:
-            return socket.create_server(("127.0.0.1", int(port)))
-        except OSError as error:
-            logging.warning("port %s: %s; running agents fall back on transcripts", port, error)
-    listening = socket.create_server(("127.0.0.1", 0))
-    runtime.store.settings.set("port", str(listening.getsockname()[1]))
-    return listening
 
 
 def _log_records(batch: Any) -> Iterator[dict[str, Any]]:

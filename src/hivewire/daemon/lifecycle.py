@@ -16,10 +16,10 @@ from hivewire.daemon import chores, intake
 from hivewire.daemon.agents import forgetting
 from hivewire.daemon.agents.watcher import Watcher
 from hivewire.daemon.gates.standing import StandingGates
-from hivewire.daemon.http import serve_http
 from hivewire.daemon.mail.outboxes import Outboxes
 from hivewire.daemon.mail.waking import Waker
 from hivewire.daemon.notifier import Notifier
+from hivewire.daemon.port import open_port
 from hivewire.daemon.runtime import Runtime
 from hivewire.notify.sending import Courier
 from hivewire.platform import loops
@@ -51,7 +51,7 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         watcher = Watcher(runtime)
         notifier = Notifier(runtime.hive, await stack.enter_async_context(Courier().open()))
         outboxes = stack.enter_context(closing(Outboxes(runtime)))
-        runtime.url = await stack.enter_async_context(serve_http(runtime, watcher))
+        runtime.url = await stack.enter_async_context(open_port(runtime, watcher))
         listener = Listener(paths, partial(intake.answer, runtime, watcher))
         await stack.enter_async_context(listener.serving())
         watcher.links.listening()

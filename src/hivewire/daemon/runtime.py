@@ -40,6 +40,7 @@ class Runtime:
         self.secret = store.settings.get("telemetry secret") or store.settings.set(
             "telemetry secret", secrets.token_urlsafe(24)
         )
+        self.port_is_needed = asyncio.Event()
         self.stopping = asyncio.Event()
         self.waiters: dict[str, asyncio.Future[bool]] = {}  # hooks that can wake their agents
         self.claims: dict[str, tuple[int, str]] = {}  # names, by the process that is spawning each

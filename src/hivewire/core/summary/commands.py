@@ -2,9 +2,9 @@
 known program takes for files, branches, targets or packages."""
 
 import re
-from functools import lru_cache
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from hivewire.core.summary import words
 from hivewire.core.summary.words import CUE, GAP
