@@ -18,6 +18,15 @@ def pytest_xdist_auto_num_workers():
     return min(2 * os.cpu_count(), 12)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("slow: uv run pytest --slow")
+
+
 @pytest.fixture(autouse=True)
 def _outside_any_agent(monkeypatch):
     for name in ("AGENT_ID", "HIVE_HOME", "HIVE_SOCK", "HIVE_LAUNCH", "HIVE_OVERRIDES"):
@@ -34,7 +43,7 @@ def cold_hive(tmp_path_factory):
 
 @pytest.fixture
 def hive(cold_hive):
-    cold_hive.cli("up")
+    cold_hive.start_daemon()
     return cold_hive
 
 

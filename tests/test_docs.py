@@ -1,5 +1,8 @@
 import re
 
+import pytest
+
+from hivewire.api import results
 from hivewire.protocol.events import Decision
 from tools.write_docs import DOCS, pages
 
@@ -20,5 +23,29 @@ def test_the_example_engine_works():
 
 def test_links_lead_somewhere():
     for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+            there = page.parent / (target or page.name)
+            assert there.exists(), f"{page}: {target}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", there.read_text().lower().replace(".", ""))
+                assert anchor.replace("-", " ") in headings, f"{page}: {target}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    ("heading", "result"),
+    {
+        "ps": results.AgentView,
+        "events": results.EntryView,
+        "cost": results.CostRow,
+        "rules": results.RuleView,
+        "budget": results.CapView,
+        "quota": results.PlanView,
+        "approvals": results.Approval,
+        "mail": results.MessageView,
+        "bridges": results.BridgeView,
+        "status": results.Status,
+    }.items(),
+)
+def test_every_json_field_is_explained(heading, result):
+    section = (DOCS / "json.md").read_text().split(f"\n## {heading}")[1].partition("\n## ")[0]
+    assert [field for field in result.__annotations__ if f"`{field}`" not in section] == []

@@ -9,6 +9,7 @@ from tools.faults import UNSHARE
 
 
 @pytest.mark.timeout(240)
+@pytest.mark.slow
 def test_nothing_is_lost_doubled_let_through_or_left():
     needs.program("unshare")
     if subprocess.call([*UNSHARE, "true"]):

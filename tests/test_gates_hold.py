@@ -93,6 +93,7 @@ def test_the_rules_of_a_linked_config_outlast_the_move_of_its_target(hive):
     assert denial(hive.shim("PreToolUse", bash("rm x")))
 
 
+@pytest.mark.slow
 def test_an_agent_that_finds_the_hive_full_is_denied(hive):
     hive.cli("down")
     with closing(sqlite3.connect(hive.paths.database)) as database, database:

@@ -27,6 +27,7 @@ def test_a_cost_that_makes_no_sense_is_set_aside_and_stops_nothing(hive):
     hive.cli("down")
 
 
+@pytest.mark.slow
 def test_hooks_are_answered_in_the_midst_of_repricing(hive):
     hive.fill(20_000)
     hive.cli("down")
@@ -43,6 +44,7 @@ def test_hooks_are_answered_in_the_midst_of_repricing(hive):
     assert sum(row["usd"] for row in hive.json("cost")) == pytest.approx(200)
 
 
+@pytest.mark.slow
 def test_one_agents_transcripts_hold_up_no_other_agents_hook(hive):
     hive.configure("budget.agent_usd = 1000")
     hive.cli("up")

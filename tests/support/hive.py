@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from hivewire.api.client import Client
+from hivewire.api.client import Client, daemon_recipe
 from hivewire.api.operations import BY_NAME
 from hivewire.platform.paths import HivePaths
 from hivewire.shim.install import hook_command
@@ -22,10 +22,11 @@ CAPTURES = Path(__file__).parents[1] / "captures"
 
 
 def until(condition, seconds=20, explain=lambda: ""):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (found := condition()):
-        assert time.monotonic() < deadline, f"still not so after {seconds} s\n{explain()}"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still not so after {seconds} s\n{explain()}"
+        time.sleep(min(0.02 + waited / 10, 0.1))
     return found
 
 
@@ -72,6 +73,7 @@ class Hive:
             "TMPDIR": str(root / "tmp"),
             "PATH": "/usr/bin:/bin",
             "LANG": "C.UTF-8",
+            "SSL_CERT_FILE": os.devnull,  # loading the system's takes each server 50 ms
         }
         self._children = []
         self.readers = []  # threads on the children's output
@@ -88,6 +90,11 @@ class Hive:
         )
         assert ok is None or (done.returncode == 0) == ok, done.stdout + done.stderr
         return done
+
+    def start_daemon(self):
+        """As `up` does, with one process less."""
+        self.paths.create()
+        subprocess.run(daemon_recipe(self.paths)["argv"], env=self.env, cwd="/", check=True)
 
     def error(self, *args, **how):
         said = self.cli(*args, ok=False, **how).stderr

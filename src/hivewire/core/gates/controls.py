@@ -28,7 +28,7 @@ def _narrower(hive: Hive, scope: Scope) -> list[Scope]:
     return agents + [each for each in hive.shared_gates if scope == HIVE != each]
 
 
-def _switch_on(hive: Hive, scope: Scope, switch: Switch) -> None:
+def switch_on(hive: Hive, scope: Scope, switch: Switch) -> None:
     hive.edit_gates(scope).switches.add(switch)
     for inner in _narrower(hive, scope):
         if hive.gates_of(inner).exempt:
@@ -36,7 +36,7 @@ def _switch_on(hive: Hive, scope: Scope, switch: Switch) -> None:
 
 
 def pause(hive: Hive, scope: Scope, now: float) -> list[str]:
-    _switch_on(hive, scope, "paused")
+    switch_on(hive, scope, "paused")
     log_for(hive, scope, EntryKind.PAUSE, now)
     line = f"{hive.title(scope)} paused, and any that join: tool calls are denied until you resume"
     if name := scope.agent_id:
@@ -51,7 +51,7 @@ def halt(hive: Hive, scope: Scope, now: float) -> list[str]:
     """A halt of all agents covers only those that are running, so that the hive stays usable."""
     agents, lines = hive.members(scope), []
     for each in [agent.scope for agent in agents] if scope == HIVE else [scope]:
-        _switch_on(hive, each, "halted")
+        switch_on(hive, each, "halted")
         log_for(hive, each, EntryKind.HALT, now)
     if scope.project_root:
         lines.append(f"{hive.title(scope)} halted, and any agent that joins it")

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from urllib.parse import quote
 
+from hivewire import engines
 from hivewire.api import operations as api
 from hivewire.api.results import Admission, AgentView, EarlierLaunch, JournalPage, Waited
 from hivewire.core.agents import inference, launching
@@ -153,6 +154,8 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
         options.wakeable,
     )
     agent, remarks = launching.admit(hive, name, options, process, context.caller, context.now)
+    if engines.of(options.engine).read_log_record:
+        runtime.port_is_needed.set()  # before its first telemetry comes
     await mailboxes.make(runtime.paths, name)
     await asyncio.to_thread(Tmux(runtime.paths).close, earlier_terminal)
     in_dollars = any(limit.unit == "usd" for limit in limits.limits_on(hive, agent, context.now))
