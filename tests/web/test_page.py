@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 from hivewire.text import duration
 from tests.support.hive import bash, context, denial, until
 
+pytestmark = pytest.mark.slow
+
 VIEWS = {
     "": "need",
     "agent/bob": "Turn at",
