@@ -55,6 +55,7 @@ class RealCli:
         self.program = program_of(engines.get(self.engine))
         if not self.program.exists():
             missing(f"{self.engine} is not installed: uv run tools/install_clis.py")
+        hive.env.pop("SSL_CERT_FILE", None)  # Copilot refuses to start with no certificates
         # Whatever a CLI tries to fetch from elsewhere goes to the model server, which refuses it.
         closed = {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
         self.env = closed | {"PATH": f"{NODE_FOLDER}/bin:{hive.env['PATH']}"} | self.set_up()
