@@ -53,6 +53,7 @@ def _message(reply: Reply) -> Json:
             "output_tokens": tokens.output,
             "cache_read_input_tokens": tokens.cache_read,
             "cache_creation_input_tokens": tokens.cache_creation,
+            **step.more_usage,
         },
     }
 
@@ -76,7 +77,7 @@ def _message_events(reply: Reply) -> Iterator[Json]:
     yield {
         "type": "message_delta",
         "delta": ending,
-        "usage": {"output_tokens": reply.tokens.output},
+        "usage": {"output_tokens": reply.tokens.output, **reply.step.more_usage},
     }
     yield {"type": "message_stop"}
 

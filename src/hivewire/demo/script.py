@@ -24,6 +24,7 @@ class Step:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int = 200
+    more_usage: dict[str, Any] = field(default_factory=dict)  # in the API's own words
 
 
 @dataclass(frozen=True)
