@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -246,3 +247,17 @@ def test_rm_keeps_a_worktree_with_ignored_results_but_not_with_caches(hive, spaw
     (tree / "data/results.csv").unlink()
     hive.cli("rm", "bob")
     assert not tree.exists()
+
+
+@pytest.mark.parametrize("has_work", [False, True])
+def test_the_name_of_a_deleted_worktree_can_be_used_again_unless_its_branch_has_work(
+    hive, tmux, has_work
+):
+    spawn = ("spawn", "--name", "bob", "--worktree", "--engine", "generic", "sleep", "100")
+    git(hive.project, "commit", "-qm", "first", "--allow-empty")
+    hive.cli(*spawn)
+    if has_work:
+        git(hive.paths.worktree("bob"), "commit", "-qm", "work", "--allow-empty")
+    hive.cli("kill", "bob")
+    shutil.rmtree(hive.paths.worktree("bob"))
+    assert ("Merge it first" in hive.cli(*spawn, ok=not has_work).stderr) == has_work

@@ -146,6 +146,9 @@ def test_a_live_hive_of_the_first_release_opens_whole(cold_hive, tmp_path, tmux,
         hive.send("CostSample", agent=name, model="m", input=10, usd=1)
     for command in ("halt eve", "pause --all", "resume bob", "steer bob hello", "mail send bob hi"):
         hive.cli(*command.split())
+    hive.cli("ask", "bob", "Bash(make*)")
+    held = bash("make") | {"cwd": str(hive.project), "patience": 0.001}
+    assert denial(hive.send("PreToolUse", **held))
     until(lambda: hive.json("bridges")[0]["bridge_pid"])
     listings = ("ps", "cost", "rules", "budget", "bridges", "mail list", "cost --by day")
     before = [hive.json(*command.split()) for command in listings]
@@ -158,5 +161,7 @@ def test_a_live_hive_of_the_first_release_opens_whole(cold_hive, tmp_path, tmux,
     assert [row["key"] for row in hive.json("cost", "--by", "project")] == ["oss/shop", "shop"]
     assert denial(hive.send("PreToolUse", **bash("git push")))
     assert not denial(hive.send("PreToolUse", **bash("ls")))
+    assert denial(hive.send("PreToolUse", **held)) and len(hive.json("approvals")) == 1
+    assert len(hive.json("cost", "--project", ".")) == 1
     hive.cli("down", "--force")
     until(lambda: not hive.processes())

@@ -96,3 +96,35 @@ def test_steers_rules_and_mistakes(hive, agents):
     assert "project shop, ask" in hive.cli("run", "--engine", "generic", "true").stderr
     assert "not a folder" in hive.error("pause", "--project", "shop")
     assert "not both" in hive.error("pause", "--project", ".", "--all")
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_moved_repository_keeps_its_name_gates_and_agents(hive, agents, stopped):
+    hive.cli("deny", "--project", agents, "Bash(rm *)")
+    agents.rename(moved := hive.user_home / "store")
+    assert "is gone" in hive.cli("doctor", ok=False).stdout
+    hive.cli("restart" if stopped else "up")
+    assert denial(hive.send("PreToolUse", agent="new", cwd=str(moved), **bash("rm x")))
+    hive.cli("restart")
+    listed = hive.json("ps", "--project", moved)
+    assert {(a["agent_id"], a["project"]) for a in listed} == {
+        (n, "oss/shop") for n in ("eve", "new")
+    }
+    assert [(rule["project_root"], rule["problem"]) for rule in hive.json("rules")] == [
+        (str(moved), None)
+    ]
+
+
+def test_folders_that_are_left_out_are_mentioned(hive):
+    assert "no git repository" in hive.cli("pause", "--project", hive.user_home).stderr
+    (hive.project / ".gitmodules").touch()
+    assert "submodule" in hive.cli("pause", "--project", ".").stderr
+
+
+def test_an_exemption_does_not_go_along_to_another_project(hive, agents):
+    run = ("run", "--name", "cy", "--engine", "generic", "true")
+    for folder in (hive.project, agents):
+        hive.cli("pause", "--project", folder)
+    hive.cli(*run)
+    assert hive.cli("resume", "cy").stdout == "cy resumed\n"
+    assert "oss/shop is paused" in hive.cli(*run, cwd=agents).stderr

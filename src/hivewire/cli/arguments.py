@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 import click
 
 from hivewire.api import operations as api
 from hivewire.api.client import Client
+from hivewire.cli import output
 from hivewire.errors import HiveError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -32,7 +34,16 @@ def agent_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[
 def _absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
     if typed == "":
         raise click.BadParameter("give a folder, such as . for this one.")
-    return typed and os.path.abspath(os.path.expanduser(typed))
+    if typed is None or ctx.resilient_parsing:
+        return typed
+    from hivewire.git.projects import checkout_root
+
+    folder = Path(os.path.abspath(os.path.expanduser(typed)))
+    if not (root := checkout_root(folder.resolve())) and folder.is_dir():
+        output.remark(f"{folder} is in no git repository, so the folders inside it are left out.")
+    elif root and (root / ".gitmodules").exists():
+        output.remark("An agent that is started inside a submodule is in that submodule's project.")
+    return str(folder)
 
 
 def project(help: str) -> Callable[[Command], Command]:

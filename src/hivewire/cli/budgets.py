@@ -53,7 +53,7 @@ def budget(
     caps = client.call(api.caps, **who)
     if everyone:
         caps = [cap for cap in caps if not (cap["agent_id"] or cap["project_root"])]
-    header = ["WHO", "CAP", "USED", "OVER", "RESETS"]
+    header = ["WHO", "CAP", "USED", "PERIOD", "RESETS"]
     output.print_listing(caps, header, _cells, as_json, "No caps. See: hivewire budget --help")
 
 

@@ -45,7 +45,7 @@ def hold_call(hive: Hive, agent: Agent, asked: Asked, rule: Rule, now: float) ->
         return Decision(deny=TOO_LARGE)
     expire(hive, agent, now)
     for earlier in agent.launch.holds:
-        same = (earlier.fingerprint, earlier.folder) == (hold.fingerprint, hold.folder)
+        same = earlier.fingerprint == hold.fingerprint and earlier.folder in (None, hold.folder)
         if same and earlier.status in ("lapsed", "allowed"):
             agent.launch.holds.remove(earlier)
             if earlier.status == "allowed":

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import count
+from pathlib import PurePath
 
 from hivewire.config.settings import Config
 from hivewire.core.agents.agent import Agent, Steer
@@ -135,6 +136,20 @@ class Hive:
         if scope.agent_id:
             return [self.find(scope.agent_id)]
         return [agent for agent in self.present() if scope in self.scopes_of(agent)]
+
+    def move_project(self, old: str, new: str) -> None:
+        """Its name, its gates and its agents follow its folder."""
+        self.projects.move(old, new)
+        before, after = Scope("project", old), Scope("project", new)
+        self.edit_gates(before)
+        self.edit_gates(after)
+        self.shared_gates[after] = self.shared_gates.pop(before)
+        for agent in self.agents.values():
+            if agent.project == old:
+                agent.project = new
+                if agent.cwd and PurePath(agent.cwd).is_relative_to(old):
+                    agent.cwd = new + agent.cwd.removeprefix(old)
+                self.touch(agent)
 
     def title(self, scope: Scope) -> str:
         if scope.project_root:

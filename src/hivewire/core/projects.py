@@ -7,6 +7,7 @@ from pathlib import PurePath
 @dataclass
 class Projects:
     names: dict[str, str] = field(default_factory=dict)  # by root
+    marks: dict[str, str] = field(default_factory=dict)  # by root; they survive a move
     unstored: set[str] = field(default_factory=set)  # roots
 
     def name_of(self, root: str) -> str:
@@ -23,3 +24,12 @@ class Projects:
             self.names[root] = self.name_of(root)
             self.unstored.add(root)
         return root
+
+    def mark(self, root: str, mark: str) -> None:
+        if self.marks.get(root) != mark:
+            self.marks[root] = mark
+            self.unstored.add(root)
+
+    def move(self, old: str, new: str) -> None:
+        self.names[new], self.marks[new] = self.names.pop(old), self.marks.pop(old)
+        self.unstored = self.unstored - {old} | {new}

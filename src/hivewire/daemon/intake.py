@@ -81,7 +81,7 @@ async def _answer_event(
     agent = runtime.hive.join(frame.agent_id, now)
     arrives = newcomer or not agent.present
     if event.cwd and not agent.cwd:
-        agent.cwd, agent.project = event.cwd, runtime.hive.projects.add(project_root(event.cwd))
+        agent.cwd, agent.project = event.cwd, runtime.add_project(project_root(event.cwd))
         runtime.hive.edit_gates(agent.scope)  # its project's gates cover it from now on
         arrives = True
     if arrives:

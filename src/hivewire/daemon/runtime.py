@@ -19,6 +19,7 @@ from hivewire.daemon.gates.disk import RealDisk
 from hivewire.daemon.gates.standing import StandingGates
 from hivewire.daemon.usage.prices import Prices
 from hivewire.errors import HiveError
+from hivewire.git.projects import lasting_mark
 from hivewire.platform.clock import midnight
 from hivewire.platform.paths import HivePaths
 from hivewire.protocol import offline
@@ -103,6 +104,23 @@ class Runtime:
                 Selection(start, project=project)
             )
         budgets.review_all(hive, now)
+
+    def find_project(self, root: str) -> str:
+        """A repository that has been moved here is the project that it was. Returns the root."""
+        projects = self.hive.projects
+        if root not in projects.names and (mark := lasting_mark(root)):
+            for old in [old for old, known in projects.marks.items() if known == mark]:
+                if lasting_mark(old) != mark:
+                    self.hive.move_project(old, root)
+                    self.recount(time.time())
+                    break
+        return root
+
+    def add_project(self, root: str) -> str:
+        self.hive.projects.add(self.find_project(root))
+        if mark := lasting_mark(root):
+            self.hive.projects.mark(root, mark)
+        return root
 
     # Storing
 

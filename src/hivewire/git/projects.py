@@ -35,12 +35,19 @@ def project_root(folder: str | Path) -> str:
     return str(repository_root(Path(os.path.realpath(folder))))
 
 
-def find_project(folder: str) -> str:
+def lasting_mark(root: str) -> str | None:
+    """What a repository keeps when it is moved, and what no copy or later one in its place has."""
+    try:
+        made = os.stat(os.path.join(root, ".git", "description"))
+    except OSError:
+        return None
+    return f"{made.st_ino} {made.st_mtime_ns}"
+
+
+def named_root(folder: str) -> str:
     """For a folder that the operator has named."""
     if not os.path.isdir(folder):
-        raise HiveError(
-            f"{folder} is not a folder. Give the path of a project, or of any part of it."
-        )
+        raise HiveError(f"{folder} is not a folder. Give a repository's path, and not its name.")
     return project_root(folder)
 
 

@@ -4,7 +4,7 @@ import filecmp
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hivewire.errors import HiveError
@@ -50,11 +50,26 @@ def create(tree: Path, cwd: Path) -> Path:
         if not _git(root, "rev-list", "-1", "--ignore-missing", "HEAD", "--"):
             raise HiveError(f"--worktree needs a commit to start from. Make a first one in {root}.")
         with _alone(tree):
+            _clear_remains(root, tree)
             _git(root, "worktree", "add", "--quiet", "-b", _branch(tree), str(tree))
     elif repository_root(tree).resolve() != repository_root(root).resolve():
         raise HiveError(f"{tree.name} has a worktree of another project. Choose another --name.")
     inside = tree / cwd.relative_to(root)
     return inside if inside.is_dir() else tree
+
+
+def _clear_remains(root: Path, tree: Path) -> None:
+    """What git still knows of a worktree whose folder someone has deleted."""
+    if not _git(root, "for-each-ref", f"refs/heads/{(branch := _branch(tree))}"):
+        return
+    if _git(root, "rev-list", "-1", branch, "--not", f"--exclude={branch}", "--branches", "--"):
+        raise HiveError(
+            f"the branch {branch} has commits that no other branch has. "
+            "Merge it first, or choose another --name."
+        )
+    with suppress(HiveError):  # git has forgotten it already
+        _git(root, "worktree", "remove", str(tree))
+    _git(root, "branch", "-D", branch)
 
 
 def remove(tree: Path) -> None:

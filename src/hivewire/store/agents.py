@@ -60,7 +60,9 @@ class Agents:
                 hive.agents[name].gates = gates
             else:
                 hive.shared_gates[Scope(kind, name)] = gates
-        hive.projects.names = dict(self._run("SELECT * FROM projects").fetchall())
+        for root, name, mark in self._run("SELECT root, name, mark FROM projects"):
+            hive.projects.names[root] = name
+            hive.projects.marks |= {root: mark} if mark else {}
         for [record] in self._run("SELECT value FROM settings WHERE name = 'quotas'"):
             hive.quotas = _understood(record, dict[str, dict[str, Quota]])[0]
         for agent in hive.agents.values():
@@ -81,7 +83,8 @@ class Agents:
         for scope in hive.changed_scopes():
             self._run("REPLACE INTO scopes VALUES (?, ?, ?)", [*scope, _json(hive.gates_of(scope))])
         for root in hive.projects.unstored:
-            self._run("REPLACE INTO projects VALUES (?, ?)", [root, hive.projects.names[root]])
+            row = [root, hive.projects.names[root], hive.projects.marks.get(root)]
+            self._run("REPLACE INTO projects VALUES (?, ?, ?)", row)
 
     def committed(self, hive: Hive) -> None:
         hive.projects.unstored.clear()

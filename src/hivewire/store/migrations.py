@@ -96,7 +96,7 @@ _FORMAT_2 = """
     ALTER TABLE journal ADD COLUMN call_id TEXT;
     ALTER TABLE journal ADD COLUMN session_id TEXT;
     ALTER TABLE journal ADD COLUMN turn INTEGER;
-    CREATE TABLE projects (root TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+    CREATE TABLE projects (root TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, mark TEXT);
     CREATE TABLE scopes (
         kind TEXT NOT NULL, name TEXT NOT NULL, gates TEXT NOT NULL, PRIMARY KEY (kind, name)
     );
@@ -163,7 +163,7 @@ def _to_format_2(database: sqlite3.Connection) -> None:
         database.execute(
             "UPDATE agents SET record = ? WHERE agent_id = ?", [json.dumps(agent), name]
         )
-    database.executemany("INSERT INTO projects VALUES (?, ?)", projects.names.items())
+    database.executemany("INSERT INTO projects VALUES (?, ?, NULL)", projects.names.items())
 
 
 def _in_parts(flat: dict[str, Any]) -> dict[str, Any]:

@@ -78,7 +78,8 @@ class Totals:
             selects.append(f"SELECT {key} AS key, {source} WHERE {' AND '.join(used)}")
             values += used.values()
         rows = " UNION ALL ".join(selects)
-        query = f"SELECT key, {_ADDED_UP} FROM ({rows}) GROUP BY 1 ORDER BY {order}"
+        groups = f"GROUP BY 1 HAVING sum(requests) ORDER BY {order}"
+        query = f"SELECT key, {_ADDED_UP} FROM ({rows}) {groups}"
         return [cast(CostRow, dict(row)) for row in self._run(query, values)]
 
     def _parts(self, level: str, selection: Selection) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -30,13 +30,19 @@ def listing(hive: Hive, agent: Agent | None) -> list[RuleView]:
             "action": action,
             "rule": rule,
             "source": source,
-            "problem": _problem(rule),
+            "problem": _problem(rule) or missing,
         }
         for scope, source, holder in sources
-        for who in [hive.title(scope)]
+        for who, missing in [(hive.title(scope), _missing_folder(hive, scope))]
         for action in ACTIONS
         for rule in getattr(holder, action)
     ]
+
+
+def _missing_folder(hive: Hive, scope: Scope) -> str | None:
+    if scope.project_root and not hive.disk.exists(scope.project_root):
+        return f"{scope.project_root} is gone. If it was moved: hivewire ps --project NEW_PATH"
+    return None
 
 
 @lru_cache(maxsize=4 * MAX_RULES)

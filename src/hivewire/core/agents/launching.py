@@ -103,6 +103,7 @@ def _inherited_rules(
 def _start(hive: Hive, agent: Agent, asked: LaunchOptions, process: Process, now: float) -> None:
     agent.state, agent.since, agent.stop_reason = State.STARTING, now, None
     agent.engine, agent.cwd, agent.god = asked.engine, asked.cwd, asked.god or agent.god
+    agent.gates.exempt &= agent.project == asked.project  # it was freed from another's pause
     agent.project = hive.projects.add(asked.project)
     agent.process, agent.turn = process, Turn(number=agent.turn.number)
     agent.session = agent.session if asked.resume else Session()
@@ -129,6 +130,7 @@ def _shared_gates(hive: Hive, agent: Agent) -> list[str]:
         if (scope := hive.switched_on_by(agent, switch)) and not scope.agent_id:
             whole = hive.title(scope) if scope.project_root else "the hive"
             free_it = f"Free it: hivewire resume {agent.agent_id}"
+            free_it += f". Free all: hivewire resume {scope.as_arguments}"
             remarks.append(f"{whole} is {switch}, so it can do nothing. {free_it}")
     ruled = [
         (scope, action, texts)

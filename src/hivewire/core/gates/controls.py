@@ -38,7 +38,8 @@ def switch_on(hive: Hive, scope: Scope, switch: Switch) -> None:
 def pause(hive: Hive, scope: Scope, now: float) -> list[str]:
     switch_on(hive, scope, "paused")
     log_for(hive, scope, EntryKind.PAUSE, now)
-    line = f"{hive.title(scope)} paused, and any that join: tool calls are denied until you resume"
+    line = f"{hive.title(scope)} paused, including agents that join later: "
+    line += "tool calls are denied until you resume"
     if name := scope.agent_id:
         held = (
             "requests and tool calls" if hive.find(name).launch.link == "bridge" else "tool calls"
@@ -54,7 +55,7 @@ def halt(hive: Hive, scope: Scope, now: float) -> list[str]:
         switch_on(hive, each, "halted")
         log_for(hive, each, EntryKind.HALT, now)
     if scope.project_root:
-        lines.append(f"{hive.title(scope)} halted, and any agent that joins it")
+        lines.append(f"{hive.title(scope)} halted, including agents that join later")
     lines += [f"{agent.agent_id} halted: {_effect_of_halt(agent)}" for agent in agents]
     return lines + out_of_reach(hive, scope) or [_NOBODY]
 

@@ -32,7 +32,10 @@ def keep_rule(hive: Hive, scope: Scope, action: Action, text: str, now: float) -
         hive.edit_gates(scope).rules(action).append(rule.text)
         log_for(hive, scope, EntryKind(action), now, summarise_rule(rule.text))
     effect = "is denied" if action == "deny" else "needs approval"
-    lines = [f"{rule.text} {effect} for {hive.title(scope)}" + ", and any that join" * (not name)]
+    lines = [
+        f"{rule.text} {effect} for {hive.title(scope)}"
+        + ", including agents that join later" * (not name)
+    ]
     if action == "ask" and any(is_among(rule, hive.rules(s, "deny")) for s in _over(hive, scope)):
         lines.append("but it is also denied, which wins. See: hivewire rules")
     return lines + [f"but {agent.agent_id} ({agent.engine}) {NO_TOOL_CALLS}" for agent in uncovered]

@@ -47,8 +47,7 @@ class Watcher:
         """The operator's commands wait for all of it, so that a finished run is already counted."""
         runtime = self._runtime
         with runtime.failing_alone("looking for agents that have exited"):
-            await self.mend_tmux_socket()
-            await self._notice_exits()
+            await self.notice_exits()
         with runtime.failing_alone("keeping up with the settings and the day"):
             runtime.keep_up(time.time())
         branch_of = cache(lambda cwd: branch_name(Path(cwd)))
@@ -72,7 +71,8 @@ class Watcher:
                 self._runtime.paths.create()
                 await asyncio.to_thread(self._tmux.remake_socket, process.pid)
 
-    async def _notice_exits(self) -> None:
+    async def notice_exits(self) -> None:
+        await self.mend_tmux_socket()
         present = self._runtime.hive.present()
         ended = [(a, a.process) for a in present if a.process and not lives(*a.process.identity)]
         await asyncio.gather(*(ending.end_bridge(a) for a, _ in ended if a.launch.bridge))

@@ -45,6 +45,8 @@ async def perform(
         checked = msgspec.structs.asdict(msgspec.convert(args, handler.arguments))
         if handler.fresh:
             await watcher.look_around(waiting=True)
+        elif handler.writes:
+            await watcher.notice_exits()  # or its words would be of an agent that has just ended
         context = Context(runtime, watcher, caller, claimed_name, time.time())
         result = await handler.run(context, **checked)
         if handler.writes:

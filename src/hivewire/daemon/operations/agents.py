@@ -131,7 +131,9 @@ def _free_name(context: Context, name: str | None, project: str, engine: str) ->
         in_use = name.lower() in known or runtime.paths.worktree(name).exists()
         return in_use or runtime.store.ledger.knows(name)
 
-    name = name or launching.fresh_name(hive.projects.name_of(project), engine, taken)
+    name = name or launching.fresh_name(
+        hive.projects.name_of(runtime.find_project(project)), engine, taken
+    )
     launching.check_name(hive, name)
     return name
 
@@ -142,6 +144,7 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
     runtime.reload_config()
     if (birth := processes.birth(options.pid)) is None:
         raise HiveError(f"the daemon cannot see process {options.pid}, so it could not watch it.")
+    runtime.add_project(options.project)
     name = _free_name(context, options.name, options.project, options.engine)
     earlier_terminal = hive.agents[name].launch.tmux_session if name in hive.agents else None
     process = Process(

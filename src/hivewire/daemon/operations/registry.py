@@ -16,7 +16,7 @@ from hivewire.core.hive import Hive
 from hivewire.daemon.agents.watcher import Watcher
 from hivewire.daemon.runtime import Runtime
 from hivewire.errors import HiveError
-from hivewire.git.projects import find_project
+from hivewire.git.projects import named_root
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=LONG_POLL)]
 
@@ -40,13 +40,15 @@ class Context:
 
     def project(self, folder: str) -> str:
         """The root of the project that the folder belongs to. A known one may be gone by now."""
-        return folder if folder in self.hive.projects.names else find_project(folder)
+        if folder in self.hive.projects.names:
+            return folder
+        return self.runtime.find_project(named_root(folder))
 
     def scope(self, who: str | None, project: str | None) -> Scope:
         if who and project:
             raise HiveError("give a name or a project, not both.")
         if project:
-            return Scope("project", self.hive.projects.add(self.project(project)))
+            return Scope("project", self.runtime.add_project(self.project(project)))
         return self.hive.find(who).scope if who else HIVE
 
 
