@@ -250,9 +250,7 @@ def test_rm_keeps_a_worktree_with_ignored_results_but_not_with_caches(hive, spaw
 
 
 @pytest.mark.parametrize("has_work", [False, True])
-def test_the_name_of_a_deleted_worktree_can_be_used_again_unless_its_branch_has_work(
-    hive, tmux, has_work
-):
+def test_a_deleted_worktrees_name_is_free_unless_its_branch_has_work(hive, tmux, has_work):
     spawn = ("spawn", "--name", "bob", "--worktree", "--engine", "generic", "sleep", "100")
     git(hive.project, "commit", "-qm", "first", "--allow-empty")
     hive.cli(*spawn)
