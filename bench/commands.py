@@ -103,7 +103,18 @@ COMMANDS = {
     **dict.fromkeys(["cost", "cost --by session", "approvals", "bridges", "peek bob", "metrics"]),
     **dict.fromkeys(["mail list", "mail list a1", "mail read", "mail send a1 hello", "budget"]),
     **dict.fromkeys(["budget --all --usd 1000000", "steer a1 hello", "goal a1 hello"]),
-    **dict.fromkeys(["open --print", "config", "notify", "engines", "doctor", "completion bash"]),
+    **dict.fromkeys(
+        [
+            "open --print",
+            "import",
+            "prices",
+            "config",
+            "notify",
+            "engines",
+            "doctor",
+            "completion bash",
+        ]
+    ),
     **dict.fromkeys(["shell-init bash", "run --engine generic true", f"spawn {SLEEPER}"]),
     "pause --all": first("resume", "--all"),
     "halt --all": first("resume", "--all"),

@@ -46,6 +46,7 @@ class RealCli:
     dialog: str | None  # on the screen while it asks for permission
     asking = ()  # the flags that make it ask
     options = ()
+    forking = ()  # the flags that make a resumed session a new one
     name = "bob"
     reading = ("read_file", "file_path")
     overshoot = 0  # requests after the one that crosses a cap, as the manual has it
@@ -71,9 +72,18 @@ class RealCli:
         command = self.command(*self.headless(prompt), *args, options=options)
         return self.hive.start(*command, env=self.env)
 
-    def start_outside(self, prompt):
-        args = [*self.headless(prompt), *engines.get(self.engine).auto_flags]
+    def start_outside(self, prompt, *args):
+        args = [*self.headless(prompt), *args, *engines.get(self.engine).auto_flags]
         return self.hive.start(*args, env=self.env, program=self.program)
+
+    def run_outside(self, prompt, *args):
+        output, _ = (child := self.start_outside(prompt, *args)).communicate()
+        assert child.returncode == 0, output
+        return output
+
+    def go_on_outside(self, session, fork):
+        flags = engines.get(self.engine).resume_flags(session)
+        self.run_outside("go on", *flags, *self.forking * fork)
 
     def open(self, terminal, *args, options=()):
         terminal.hivewire(*self.command(*args, options=options), env=self.env)
@@ -179,6 +189,7 @@ class Claude(RealCli):
     servers_file = ".claude.json"
     reading = ("Read", "file_path")
     overshoot = 1
+    forking = ("--fork-session",)
 
     def set_up(self):
         trusted = {str(self.hive.project): {"hasTrustDialogAccepted": True}}
@@ -224,6 +235,7 @@ class Qwen(RealCli):
     ready = "Type your"
     dialog = "allow once"
     asking = ("--approval-mode", "default")
+    forking = ("--fork-session",)
     servers_file = ".qwen/settings.json"
     QUIET: ClassVar = {
         "privacy": {"usageStatisticsEnabled": False},
@@ -318,14 +330,15 @@ class Codex(RealCli):
             f'base_url = "{self.model.url}/v1"\nwire_api = "responses"\nenv_key = "MOCK_KEY"\n'
             f'[projects."{self.hive.project}"]\ntrust_level = "trusted"\n',
         )
-        self.model.takes_a_step = lambda request: not self.hides(request)
+        self.model.takes_a_step = lambda request: "format" not in request.get("text", {})
         return {"MOCK_KEY": DUMMY_KEY}
 
     def headless(self, prompt):
         return ["exec", prompt]
 
-    def hides(self, request):
-        return "format" in request.get("text", {})  # a title
+    def go_on_outside(self, session, fork):
+        args = ("exec", "fork" if fork else "resume", session, "go on")
+        assert self.hive.start(*args, env=self.env, program=self.program).wait() == 0
 
     def shell(self, command, **more):
         return self.use("exec_command", {"cmd": command, **more})
@@ -413,6 +426,7 @@ class OpenCode(RealCli):
     ready = "Ask anything"
     dialog = "Allow once"
     reading = ("read", "filePath")
+    forking = ("--fork",)
     overshoot = 1
 
     def set_up(self, **more):
@@ -516,6 +530,9 @@ class Pi(RealCli):
 
     def shell(self, command):
         return call("bash", command=command)
+
+    def go_on_outside(self, session, fork):
+        self.run_outside("go on", "--fork" if fork else "--session", session)
 
     subagent = None
 

@@ -168,7 +168,7 @@ class Hive:
                 f"{counter} INSERT INTO ledger SELECT NULL, {when}, 'a' || (n % {agents}), 'shop',"
                 f" 'claude', 0, 's' || (n / 2000) || '-' || (n % {agents}), 'm' || (n % 3),"
                 " 1000, 50, 200, 0, 0, 0.01, NULL, n, NULL, NULL,"
-                f" date({when}, 'unixepoch', 'localtime') FROM c"
+                f" date({when}, 'unixepoch', 'localtime'), 'main', NULL FROM c"
             )
         self.cli("up")
         for number in range(agents):

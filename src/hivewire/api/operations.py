@@ -113,6 +113,10 @@ def peek(*, name: str) -> list[str]:
 def bridges() -> list[results.BridgeView]: ...
 
 
+@operation(agents=True)
+def outsiders() -> list[results.Outsider]: ...
+
+
 # Starting and ending agents
 
 
@@ -250,6 +254,34 @@ def caps(*, who: str | None = None, project: str | None = None) -> list[results.
 
 @operation(agents=True)
 def quota() -> list[results.PlanView]: ...
+
+
+@operation(agents=True)
+def prices(*, model: str | None) -> list[results.PriceView]:
+    """Of that model, or else of all in the ledger and in config.toml."""
+
+
+@operation()
+def reload_prices() -> list[str]:
+    """Take up the list that has just been fetched."""
+
+
+# The CLIs' own history. `import` reads it, and sends it in batches.
+
+
+@operation()
+def begin_import() -> dict[str, Any]:
+    """The `Cursor` of each log that has been read before, by its path."""
+
+
+@operation()
+def import_batch(*, parts: bytes) -> int:
+    """`parts` is a list of `history.batches.Part`, in MessagePack. Returns how many were new."""
+
+
+@operation()
+def keep_importing(*, places: dict[str, list[str]] | None) -> None:
+    """Keep up with these globs, by engine, as well as the earlier ones. None turns that off."""
 
 
 # Mail. The sender and the reader are whoever calls.

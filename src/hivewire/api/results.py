@@ -6,7 +6,10 @@ They are TypedDicts and not Structs, because importing msgspec would slow every 
 from typing import Any, Literal, NotRequired, TypedDict
 
 Mood = Literal["thinking", "tool", "waiting", "finished", "idle", "paused", "tripped", "gone"]
-CostKey = Literal["agent", "project", "engine", "model", "session", "day", "week"]
+CostKey = Literal[
+    "agent", "project", "engine", "model", "session", "branch", "day", "week", "month"
+]
+PERIODS = ("day", "week", "month")
 
 # The daemon
 
@@ -17,6 +20,7 @@ class Status(TypedDict):
     version: str
     store_failure: str | None
     damaged: str | None  # the folder in which a damaged database was set aside
+    imports_history: bool
 
 
 class Device(TypedDict):
@@ -69,6 +73,7 @@ class AgentView(TypedDict):
     halted: bool
     over_budget: bool
     breaker: str
+    usage_unknown: bool
     usd_cap: float | None
     link_lost: bool
     suspended: str | None
@@ -84,6 +89,16 @@ class AgentView(TypedDict):
 class Waited(TypedDict):
     reached: bool
     agent: AgentView
+
+
+class Outsider(TypedDict):
+    """A CLI that is running, but is not on the wire."""
+
+    engine: str
+    pid: int
+    cwd: str
+    command: str  # that brings it on the wire
+    resumes: bool  # that command opens the same conversation
 
 
 class BridgeView(TypedDict):
@@ -195,6 +210,19 @@ class CostRow(TokenCounts):
     usd: float | None
     estimated: int
     subscription: int
+    outside: int  # requests that were not on the wire
+
+
+class PriceView(TypedDict):
+    """In dollars for a million tokens."""
+
+    model: str
+    source: str | None
+    provider: str | None
+    input: float | None
+    output: float | None
+    cache_read: float | None
+    cache_creation: float | None
 
 
 class CapChange(TypedDict, total=False):
@@ -344,3 +372,4 @@ class CostReport(TypedDict):
     burn_text: str
     output_text: str
     quotas: list[PlanView]
+    imports_history: bool

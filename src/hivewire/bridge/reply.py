@@ -167,8 +167,12 @@ class ModelReply:
             time=time.time(),
             upstream=upstream,
             service_tier=reader.service_tier,
+            **reader.terms,
             **thread(self._role),
         )
+        for advisor in reader.advisors:
+            about = {"sample_id": secrets.token_hex(12), "time": time.time(), "upstream": upstream}
+            self._link.tell(Kind.COST, **advisor, **about, **thread("side"))
 
 
 def _may_stream(link: Link, call: ToolCall) -> bool:

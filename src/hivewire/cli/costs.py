@@ -1,6 +1,8 @@
 """The `cost` command."""
 
 import csv
+import math
+import os
 import re
 import sys
 from datetime import UTC, date, datetime, time, timedelta
@@ -11,13 +13,15 @@ import click
 from hivewire import text
 from hivewire.api import operations as api
 from hivewire.api.client import Client
-from hivewire.api.results import CostKey, CostRow, TokenCounts
+from hivewire.api.results import PERIODS, CostKey, CostRow, TokenCounts
 from hivewire.cli import arguments, output, remote
 
 KEYS = get_args(CostKey)
 COUNTS = ("requests", *TokenCounts.__annotations__)
-SUMMED = (*COUNTS, "usd", "unpriced", "estimated", "subscription")
+SUMMED = (*COUNTS, "usd", "unpriced", "estimated", "subscription", "outside")
 _TITLES = {"cache_creation": "cache write"}
+CHART_LINES = 4
+_BLOCKS = " ▁▂▃▄▅▆▇█"
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -73,13 +77,16 @@ def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
     if as_json:
         output.print_json(rows)
     elif as_csv:
-        writer = csv.DictWriter(sys.stdout, ("key", *SUMMED[:-1]), extrasaction="ignore")
+        writer = csv.DictWriter(sys.stdout, ("key", *SUMMED[:-2]), extrasaction="ignore")
         writer.writeheader()
         writer.writerows({**row, "key": _not_a_formula(row["key"] or "")} for row in rows)
     elif rows:
         _print_table(query["by"], rows)
     else:
-        output.remark("No usage recorded.")
+        offer = " To add your CLIs' own history: hivewire import"
+        output.remark(
+            "No usage recorded." + offer * (not Client().call(api.status)["imports_history"])
+        )
 
 
 def _as_arguments(query: dict[str, Any]) -> list[str]:
@@ -90,7 +97,7 @@ def _as_arguments(query: dict[str, Any]) -> list[str]:
 
 
 def _checked(row: Any) -> CostRow:
-    return _sum(row["key"], [row])
+    return _sum(row["key"], [row | {"outside": row.get("outside", 0)}])
 
 
 def _merged(by: str, rows: list[CostRow]) -> list[CostRow]:
@@ -98,7 +105,7 @@ def _merged(by: str, rows: list[CostRow]) -> list[CostRow]:
     for row in rows:
         groups.setdefault(row["key"], []).append(row)
     sums = [_sum(key, group) for key, group in groups.items()]
-    if by in ("day", "week"):
+    if by in PERIODS:
         return sorted(sums, key=lambda row: row["key"] or "")
     return sorted(sums, key=lambda row: -(row["usd"] or 0))
 
@@ -129,11 +136,34 @@ def _print_table(by: str, rows: list[CostRow]) -> None:
         for row in rows + [total] * (len(rows) > 1)
     ]
     output.print_table(header, cells, right=header[1:], elastic=header[:1])
+    if by == "day" and sys.stdout.isatty():
+        output.say(_chart(rows, os.get_terminal_size().columns or 80))
     notes = {
-        "? Requests with no price: {}. Add [prices.MODEL] to config.toml.": total["unpriced"],
+        "? Requests with no price: {}. See: hivewire prices": total["unpriced"],
         "~ Requests with estimated tokens: {}.": total["estimated"],
         "Requests under a subscription, in API-equivalent dollars: {}.": total["subscription"],
+        "Requests that were not on the wire, and count against no cap: {}.": total["outside"],
     }
     for note, count in notes.items():
         if count:
-            output.remark(note.format(count))
+            output.remark(note.format(f"{count:,}"))
+
+
+def _chart(rows: list[CostRow], columns: int) -> list[str]:
+    """A bar for each of the latest days that fit, with gaps for days without usage."""
+    spent = {date.fromisoformat(row["key"] or ""): row["usd"] or 0 for row in rows}
+    span, room = (max(spent) - min(spent)).days + 1, max(columns - 14, 24)
+    days = [max(spent) - timedelta(days=ago) for ago in reversed(range(min(span, room)))]
+    if len(days) < 2 or not (top := max(spent.get(day, 0) for day in days)):
+        return []
+    step, eighths = min(room // len(days), 4), 8 * CHART_LINES
+    heights = [math.ceil(eighths * spent.get(day, 0) / top) for day in days]
+    lines = [""]
+    for level in reversed(range(CHART_LINES)):
+        blocks = (_BLOCKS[min(max(height - 8 * level, 0), 8)] for height in heights)
+        bars = "".join((block * max(step - 1, 1)).ljust(step) for block in blocks)
+        label = {CHART_LINES - 1: text.dollars(top), 0: "$0"}.get(level, "")
+        lines.append(f"{label:>11} │{bars}".rstrip())
+    gap = " " * max(step * len(days) - 21, 0) if step * len(days) > 24 else " to "
+    lines.append(f"{'':13}{days[0]}{gap}{days[-1]}")
+    return lines + [f"{'':13}Only the last {room} days fit."] * (span > room)

@@ -26,6 +26,7 @@ from hivewire.errors import HiveError
 from hivewire.launch import installing
 from hivewire.platform.system import WINDOWS, clean_environment
 from hivewire.shim.install import hook_command
+from hivewire.views import wording
 
 Level = Literal["ok", "note", "FAIL"]
 
@@ -52,6 +53,8 @@ def doctor(as_json: bool) -> None:
         "shim": _shim,
         "agents": _agents,
         "rules": _rules,
+        "history": _history,
+        "outsiders": _outsiders,
     }
     results = {name: _try(partial(check, client)) for name, check in own.items()}
     results["tmux"] = _tmux()
@@ -112,6 +115,10 @@ def _agents(client: Client) -> Found:
         return Found("FAIL", " ".join(suspended))
     if unheard := [agent["agent_id"] for agent in agents if agent["link_lost"]]:
         return Found("FAIL", f"no events from {', '.join(unheard)}. End each, and run it again.")
+    if unknown := [a["agent_id"] for a in agents if a["usage_unknown"] and a["state"] != "exited"]:
+        return Found(
+            "FAIL", f"no usage from {', '.join(unknown)}. Compare the CLI's version below."
+        )
     return Found("ok", "no link is lost")
 
 
@@ -120,6 +127,18 @@ def _rules(client: Client) -> Found:
     if problems := [rule["problem"] for rule in rules if rule["problem"]]:
         return Found("FAIL", " ".join(problems))
     return Found("ok", f"{len(rules)} in force")
+
+
+def _history(client: Client) -> Found:
+    if client.within(5).call_running(api.status)["imports_history"]:
+        return Found("ok", "sessions outside hivewire are counted")
+    return Found("note", "to add your CLIs' own history to the costs, run: hivewire import")
+
+
+def _outsiders(client: Client) -> Found:
+    if outsiders := client.within(5).call_running(api.outsiders):
+        return Found("note", " ".join(map(wording.outsider_line, outsiders)))
+    return Found("ok", "no CLI is running outside hivewire")
 
 
 def _tmux() -> Found:

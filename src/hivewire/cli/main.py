@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -17,7 +18,8 @@ from hivewire.text import printable
 SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
     "In the background": {"background": "spawn attach peek kill restore", "mail": "mail"},
-    "Watch": {"dashboard": "open top metrics", "watching": "ps events wait", "costs": "cost"},
+    "Watch": {"dashboard": "open top metrics", "watching": "ps events wait"},
+    "Money": {"costs": "cost", "importing": "import", "prices": "prices"},
     "Control": {
         "controls": "pause halt interrupt resume steer goal",
         "rules": "deny ask unrule rules",
@@ -53,7 +55,9 @@ class _Commands(click.Group):
                 return None
             raise click.UsageError(f'no command "{cmd_name}".{did_you_mean(cmd_name, _MODULES)}')
         module = import_module(f"hivewire.cli.{modules[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        command: click.Command = getattr(
+            module, cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
+        )
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

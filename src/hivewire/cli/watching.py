@@ -50,12 +50,18 @@ def ps(everyone: bool, project: str | None, local: bool, as_json: bool) -> None:
         for agent in agents
         if everyone or agent["state"] != "exited" or now - agent["since"] < LONG_EXITED
     ]
-    if not shown:
+    if shown:
+        _print_agents(client, shown, bool(hosts), now)
+    else:
         output.remark("No agent is running. Start one: hivewire run CMD")
-        return
+    for outsider in [] if project else client.call(api.outsiders):
+        output.remark(wording.outsider_line(outsider))
+
+
+def _print_agents(client: Client, shown: list["AgentView"], hosts: bool, now: float) -> None:
     output.print_table(
-        ["HOST"] * bool(hosts) + list(wording.AGENT_COLUMNS),
-        [[a.get("host") or "here"] * bool(hosts) + wording.agent_cells(a, now) for a in shown],
+        ["HOST"] * hosts + list(wording.AGENT_COLUMNS),
+        [[a.get("host") or "here"] * hosts + wording.agent_cells(a, now) for a in shown],
         right=["COST"],
         elastic=["DOING", "PROJECT"],
         colours=[wording.agent_colour(agent) for agent in shown],

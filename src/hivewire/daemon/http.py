@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import socket
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,8 +14,9 @@ from hivewire import engines
 from hivewire.daemon import operations
 from hivewire.daemon.agents.watcher import Watcher
 from hivewire.daemon.runtime import Runtime
-from hivewire.daemon.usage.transcripts import findings_in
+from hivewire.engines.payloads import UNREADABLE
 from hivewire.protocol import jsonio
+from hivewire.protocol.usage import Finding
 from hivewire.web import guards
 from hivewire.web.routes import Dashboard
 
@@ -28,6 +30,8 @@ async def serve_http(runtime: Runtime, watcher: Watcher, listening: socket.socke
         offered = request.headers.get("X-Hivewire-Secret", "").encode(errors="replace")
         if not hmac.compare_digest(offered, runtime.secret.encode()):
             raise web.HTTPUnauthorized
+        if request.match_info["signal"] != "logs":
+            return web.json_response({})  # Gemini CLI sends all three
         try:
             records = list(_log_records(jsonio.loads(await request.read())))
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -35,8 +39,11 @@ async def serve_http(runtime: Runtime, watcher: Watcher, listening: socket.socke
         agent = runtime.hive.agents.get(request.match_info["agent"])
         read = engines.of(agent.engine).read_log_record if agent else None
         if agent and read:
-            findings = [finding for record in records for finding in findings_in(read, record)]
-            if not await watcher.usage.record(agent, findings):
+            findings: list[Finding] = []
+            for record in records:
+                with suppress(*UNREADABLE):  # it must not stop the ones after it
+                    findings += read(record)
+            if findings and not await watcher.usage.record(agent, findings):
                 raise web.HTTPServiceUnavailable  # the exporter sends it again
         return web.json_response({})
 
@@ -48,7 +55,7 @@ async def serve_http(runtime: Runtime, watcher: Watcher, listening: socket.socke
             partial(operations.perform, runtime, watcher), runtime.store.tokens, runtime.stopping
         ).routes()
     )
-    app.router.add_post("/otlp/{agent}/v1/logs", receive_logs)
+    app.router.add_post("/otlp/{agent}/v1/{signal:logs|metrics|traces}", receive_logs)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

@@ -13,7 +13,7 @@ from hivewire.core.events.context import EventContext
 from hivewire.core.events.dispatch import decide, decide_beside_bridge
 from hivewire.core.gates import decisions
 from hivewire.core.journal import Entry, EntryKind
-from hivewire.core.spending import budgets, limits
+from hivewire.core.spending import budgets, limits, metering
 from hivewire.daemon import operations
 from hivewire.daemon.agents import attribution, interrupting
 from hivewire.daemon.agents.watcher import Watcher
@@ -100,12 +100,11 @@ async def _answer_event(
         attribution.complete(agent, event, engine)
         if event.bridge_pid:
             await _note_bridge(runtime, agent, event, event.bridge_pid)
-    if (
-        engine.transcripts
-        and name in _BEFORE_A_REQUEST
-        and limits.limits_on(runtime.hive, agent, now)
-    ):
-        await watcher.usage.await_usage(agent)  # or the cap would be overshot by their lag
+    if is_call:
+        watcher.logs.nested.note_call(agent, call, event.cwd, now)
+        if not foreign:
+            metering.note_call(agent, engine.usage_comes, now)
+    await _await_logs(runtime, watcher, agent, engine, name)
     context = EventContext(
         runtime.hive,
         agent,
@@ -156,6 +155,20 @@ async def _answer_event(
     if decision.steer_ids:
         steering.settle_steers(runtime.hive, agent, decision.steer_ids, sent, now)
         runtime.commit()
+
+
+async def _await_logs(
+    runtime: Runtime, watcher: Watcher, agent: Agent, engine: Engine, name: str
+) -> None:
+    """Where the answer to an event depends on what the CLI has just written."""
+    is_owed = agent.launch.meter.owed_since and name in (Kind.PROMPT, Kind.PRE_TOOL)
+    has_logs = engine.transcripts or agent.agent_id in watcher.logs.nested.runs
+    if name == Kind.PERMISSION and engine.transcripts and engine.transcripts.names_reviewer:
+        await watcher.logs.read(agent)
+    elif (is_owed or (has_logs and name in _BEFORE_A_REQUEST)) and limits.limits_on(
+        runtime.hive, agent, time.time()
+    ):  # or the cap would be overshot by their lag
+        await (watcher.logs.await_what_is_owed if is_owed else watcher.logs.await_usage)(agent)
 
 
 def _reply(engine: Engine, envelope: Envelope | None, name: str, decision: Decision) -> bytes:

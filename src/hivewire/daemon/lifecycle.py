@@ -61,7 +61,9 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         housekeeper = chores.Housekeeper(runtime)
         gc.freeze()  # or each full collection would walk all the imported code, while hooks wait
         each_round: list[chores.Chore] = [
+            watcher.look_for_nested_clis,
             watcher.look_around,
+            watcher.history.sweep,
             listener.rebind_if_gone,
             watcher.links.review,
             outboxes.sweep,

@@ -46,7 +46,7 @@ class Runtime:
         self.waiters: dict[str, asyncio.Future[bool]] = {}  # hooks that can wake their agents
         self.claims: dict[str, tuple[int, str]] = {}  # names, by the process that is spawning each
         self.store_failure: str | None = None
-        self.prices = Prices()
+        self.prices = Prices(paths)
         self._changed = asyncio.Event()
         self._standing_gates = StandingGates(paths)
         self._config_file = ConfigFile(paths)
@@ -101,7 +101,7 @@ class Runtime:
         for scope, start in limits.counted_periods(hive):
             project = scope.project_root and hive.projects.name_of(scope.project_root)
             hive.spent_since[scope, start] = self.store.totals.spend(
-                Selection(start, project=project)
+                Selection(start, project=project, on_the_wire=True)
             )
         budgets.review_all(hive, now)
 

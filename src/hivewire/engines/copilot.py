@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import Attachment, Engine, Release, Transcripts, Wiring
+from hivewire.engines import copilot_logs, files, payloads
+from hivewire.engines.descriptor import Attachment, Engine, History, Release, Transcripts, Wiring
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
@@ -15,7 +15,6 @@ from hivewire.git.projects import checkout_root
 from hivewire.protocol import jsonio
 from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.jsonio import dig
-from hivewire.protocol.usage import Answered, Finding, TurnEnded
 
 _SETTINGS_FILES = ("settings.json", "settings.local.json")
 _EVENTS = (
@@ -26,6 +25,10 @@ _EVENTS = (
 
 def _home(invocation: Invocation) -> Path:
     return invocation.folder("COPILOT_HOME", ".copilot")
+
+
+def _history_patterns(invocation: Invocation) -> list[str]:
+    return files.globs(_home(invocation), "session-state/*/events.jsonl", "session-state/*.jsonl")
 
 
 def _check(invocation: Invocation) -> None:
@@ -94,37 +97,6 @@ def _reply(name: str, decision: Decision) -> str:
     return payloads.as_text(reply)
 
 
-def _read_line(line: bytes) -> list[Finding]:
-    if not re.search(
-        rb'"(session\.usage_record|session\.error|abort|permission\.completed)"', line
-    ):
-        return []
-    row = jsonio.loads(line)
-    time, in_subagent = payloads.seconds(row["timestamp"]), bool(row.get("agentId"))
-    match row["type"]:
-        case "session.usage_record":
-            usage = row["data"]["usage"]
-            read, written = usage.get("cacheReadTokens"), usage.get("cacheWriteTokens")
-            sample = payloads.sample(
-                time=time,
-                sample_id=row["id"],
-                model=usage.get("model"),
-                input=payloads.uncached(usage["inputTokens"], read, written),
-                output=usage.get("outputTokens"),
-                cache_read=read,
-                cache_creation=written,
-                moves_gauge=not in_subagent
-                and usage.get("interactionType") in (None, "conversation-agent"),
-                context_size=usage.get("maxPromptTokens"),
-            )
-            return [sample]
-        case "permission.completed":
-            return [Answered(time)]
-        case "session.error" | "abort" if not in_subagent:
-            return [TurnEnded(time, "interrupted" if row["type"] == "abort" else "error")]
-    return []
-
-
 def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
     in_use = (lock.with_name("events.jsonl") for lock in records.open_files("inuse.*"))
     for path in {*map(Path, records.transcripts), *in_use}:
@@ -152,6 +124,8 @@ ENGINE = Engine(
     state_folder=_home,
     interrupt_keys=("C-c",),
     writes_usage_late=True,
+    usage_comes="after calls",
+    history=History(_history_patterns, copilot_logs.read_line),
     recorded_calls=_recorded_calls,
     greets=False,
     translate=_translate,
@@ -161,7 +135,7 @@ ENGINE = Engine(
     gate_events=(Kind.PRE_TOOL,),
     hold_seconds=570,
     transcripts=Transcripts(
-        _read_line,
+        copilot_logs.read_line,
         locate=lambda home, cwd, session_id: home / "session-state" / session_id / "events.jsonl",
         shrinks_on_interrupt=True,
     ),

@@ -13,7 +13,7 @@ from hivewire.engines.screens import PLAIN_PROMPT, Prompt
 from hivewire.protocol.bridging import Api, Traits
 from hivewire.protocol.events import Abilities, Decision, Event, Kind, State
 from hivewire.protocol.frames import FrameError, to_event
-from hivewire.protocol.usage import Finding
+from hivewire.protocol.usage import Finding, LogFacts
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Wiring:
     outbox: Path = Path()
     identity: dict[str, str] = field(default_factory=dict)  # the variables that hooks need
     waiter: str | None = None  # a shell line that succeeds once the agent should be woken
+
+    @property
+    def telemetry_header(self) -> dict[str, str]:
+        return {"OTEL_EXPORTER_OTLP_LOGS_HEADERS": f"X-Hivewire-Secret={self.telemetry_secret}"}
 
     def for_plugin(self, events: Iterable[str]) -> dict[str, str]:
         return {
@@ -101,13 +105,29 @@ class GlobalHook:
     key: str | None = None
 
 
+ReadLine = Callable[[bytes, LogFacts], list[Finding]]
+
+
+@dataclass(frozen=True)
+class History:
+    """The logs that a CLI keeps of all its sessions. Each request has the same id in every copy."""
+
+    patterns: Callable[[Invocation], list[str]]  # absolute globs
+    read_line: ReadLine | None = None  # for JSON lines
+    read_whole: Callable[[Path, LogFacts], Iterable[Finding]] | None = None  # for any other log
+    note_place: Callable[[Path, LogFacts], None] = lambda path, facts: None  # what its path tells
+
+
 @dataclass(frozen=True)
 class Transcripts:
-    read_line: Callable[[bytes], list[Finding]]
+    """How a running agent's own logs are found and read."""
+
+    read_line: ReadLine
     subagent_files: Callable[[Path], Iterable[Path]] = lambda transcript: ()
     # From the state folder, the agent's folder and the session id, where no hook gives the path.
     locate: Callable[[Path, str, str], Path] | None = None
     shrinks_on_interrupt: bool = False
+    names_reviewer: bool = False  # they tell whether a permission request goes to the user
 
 
 class TurnFacts(NamedTuple):
@@ -195,7 +215,12 @@ class Engine:
     second_signal: Callable[[Path, int], State | None] | None = None
     transcripts: Transcripts | None = None
     read_log_record: Callable[[dict[str, Any]], list[Finding]] | None = None
+    history: History | None = None
     hooks_carry_usage: bool = False
+    # The flag or setting, if any, because of which this launch would report no usage.
+    hides_usage: Callable[[Invocation], str | None] = lambda invocation: None
+    # Usage comes before the calls of its reply have run, with the calls' results, or for a turn.
+    usage_comes: Literal["at once", "after calls", "after turn"] = "at once"
     writes_usage_late: bool = False  # after the hooks of the calls that the reply asked for
     recorded_calls: Callable[[Records], Iterable[Asked | Ran]] | None = None
 

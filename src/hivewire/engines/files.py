@@ -1,6 +1,8 @@
 """Reading a CLI's own settings files. They are only ever read."""
 
+import glob
 import json
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -58,3 +60,7 @@ def last_set(layers: Iterable[Any], *keys: str) -> Any:
     """A setting from the strongest layer that has it; the weakest comes first."""
     values = [value for layer in layers if (value := dig(layer, *keys)) is not None]
     return values[-1] if values else None
+
+
+def globs(folder: Path, *patterns: str) -> list[str]:
+    return [os.path.join(glob.escape(str(folder)), pattern) for pattern in patterns]

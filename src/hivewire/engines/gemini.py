@@ -6,14 +6,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from hivewire.engines import files, payloads
+from hivewire.engines import files, gemini_logs, payloads
 from hivewire.engines.descriptor import (
     Attachment,
     Engine,
     GlobalHook,
+    History,
     Release,
     Transcripts,
     TurnFacts,
+    Wiring,
 )
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
@@ -22,7 +24,6 @@ from hivewire.errors import HiveError
 from hivewire.protocol import jsonio
 from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.jsonio import dig, table
-from hivewire.protocol.usage import Finding, TurnEnded
 
 _KINDS = {
     "SessionStart": Kind.SESSION_START,
@@ -51,14 +52,35 @@ def _global_hooks(invocation: Invocation, hook: Callable[[str], str]) -> list[Gl
     ]
 
 
-def _check(invocation: Invocation) -> None:
+def _layers(invocation: Invocation) -> list[dict[str, Any]]:
     system = invocation.system_folder(
         linux="/etc/gemini-cli",
         macos="/Library/Application Support/GeminiCli",
         windows="C:/ProgramData/gemini-cli",
     )
     folders = (_home(invocation), invocation.cwd / ".gemini", system)
-    layers = [files.read_json(folder / "settings.json") for folder in folders]
+    return [files.read_json(folder / "settings.json") for folder in folders]
+
+
+def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
+    if (
+        invocation.has_telemetry_variables
+        or any(name.startswith("GEMINI_TELEMETRY") for name in invocation.env)
+        or any("telemetry" in layer for layer in _layers(invocation))
+    ):
+        return Attachment()
+    env = {
+        "GEMINI_TELEMETRY_ENABLED": "true",
+        "GEMINI_TELEMETRY_TARGET": "local",
+        "GEMINI_TELEMETRY_LOG_PROMPTS": "false",
+        "GEMINI_TELEMETRY_OTLP_PROTOCOL": "http",
+        "GEMINI_TELEMETRY_OTLP_ENDPOINT": wiring.telemetry_url.removesuffix("/v1/logs"),
+    }
+    return Attachment(env=env | wiring.telemetry_header, uses_loopback=True)
+
+
+def _check(invocation: Invocation) -> None:
+    layers = _layers(invocation)
     invocation.refuse_sandbox("GEMINI_SANDBOX", files.last_set(layers, "tools", "sandbox"))
     for keys in (("hooksConfig", "enabled"), ("admin", "extensions", "enabled")):
         if files.last_set(layers, *keys) is False:
@@ -111,31 +133,6 @@ def _reply(name: str, decision: Decision) -> str:
     return payloads.as_text(reply)
 
 
-def _subagent_files(transcript: Path) -> Iterator[Path]:
-    """They are in a folder named after the session, whose first characters end this file's name."""
-    return transcript.parent.glob(f"{transcript.stem[-8:]}*/*.jsonl")
-
-
-def _read_line(line: bytes) -> list[Finding]:
-    row = jsonio.loads(line) if line.startswith(b'{"id"') else {}
-    if row.get("type") == "error" and "API Error" in str(row["content"]):
-        return [TurnEnded(payloads.seconds(row["timestamp"]), "error")]
-    if row.get("type") == "info" and row["content"] == "Request cancelled.":
-        return [TurnEnded(payloads.seconds(row["timestamp"]), "interrupted")]
-    if not (tokens := row.get("tokens")):
-        return []
-    sample = payloads.sample(
-        time=payloads.seconds(row["timestamp"]),
-        sample_id=row["id"],  # a message is written up to three times
-        model=row.get("model"),
-        input=payloads.uncached(tokens["input"] + (tokens.get("tool") or 0), tokens.get("cached")),
-        output=tokens["output"] + (tokens.get("thoughts") or 0),
-        cache_read=tokens.get("cached"),
-        moves_gauge=True,
-    )
-    return [sample]
-
-
 def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
     paths, is_sure = list(map(Path, records.transcripts)), bool(records.cli_pid)
     if not is_sure:
@@ -162,7 +159,7 @@ ENGINE = Engine(
     plain_commands="mcp extensions extension skills hooks gemma models"
     " --list-sessions --list-models",
     check=_check,
-    attach=lambda invocation, wiring: Attachment(),
+    attach=_attach,
     global_hooks=_global_hooks,
     auto_flags=("--yolo",),
     prompt=Prompt(r"\n [>*] ‸ *(\n+.+){0,3}\s*\Z", "  Type your message or @path/to/file"),
@@ -176,5 +173,12 @@ ENGINE = Engine(
     context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.STOP),
     gate_events=("BeforeTool",),
     hold_seconds=570,
-    transcripts=Transcripts(_read_line, subagent_files=_subagent_files),
+    transcripts=Transcripts(gemini_logs.read_line, gemini_logs.subagent_files),
+    read_log_record=gemini_logs.read_log_record,
+    history=History(
+        lambda invocation: files.globs(_home(invocation), "tmp/*/chats/**/*.json*"),
+        gemini_logs.read_line,
+        gemini_logs.read_whole,
+        gemini_logs.note_place,
+    ),
 )

@@ -15,7 +15,7 @@ from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.frames import to_event
 from hivewire.protocol.jsonio import dig, table
 from hivewire.protocol.shrink import CUT_MARK
-from hivewire.protocol.usage import Finding, Gauge
+from hivewire.protocol.usage import Finding, Gauge, LogFacts
 
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
@@ -71,7 +71,7 @@ def _reply(name: str, decision: Decision) -> str:
     return payloads.blocking_text(name, decision) if name == "Stop" else ""
 
 
-def _read_line(line: bytes) -> list[Finding]:
+def _read_line(line: bytes, facts: LogFacts) -> list[Finding]:
     row = jsonio.loads(line) if b"turn_completed" in line else {}
     update = dig(row, "params", "update") or {}
     if update.get("sessionUpdate") != "turn_completed":
@@ -110,6 +110,7 @@ ENGINE = Engine(
     stop_events=(Kind.STOP,),
     tool_name_at=("toolName",),
     hold_seconds=570,
+    usage_comes="after turn",
     transcripts=Transcripts(
         _read_line,
         locate=lambda home, cwd, session: (

@@ -24,9 +24,18 @@ class Invocation:
     def options(self) -> list[str]:
         return self.args[: self.args.index("--")] if "--" in self.args else self.args
 
+    @property
+    def has_telemetry_variables(self) -> bool:
+        """Our own settings would then take the user's data, or mix with theirs."""
+        return any(name.startswith("OTEL_") for name in self.env)
+
     def folder(self, variable: str, usual: str) -> Path:
         """The CLI's own, in the user's home unless that variable moves it."""
         return self.cwd / (self.env.get(variable) or self.home / usual)
+
+    def path(self, written: str) -> Path:
+        """As a setting gives it, perhaps with `~`."""
+        return self.home / written[2:] if written.startswith("~/") else self.cwd / written
 
     def system_folder(self, *, linux: str, macos: str, windows: str) -> Path:
         """Where an administrator puts the CLI's settings."""

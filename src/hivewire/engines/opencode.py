@@ -1,14 +1,13 @@
 """OpenCode, through a plugin of ours that hands its hooks to the shim."""
 
+import glob
 import json
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
-from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring, own_session
+from hivewire.engines import files, opencode_logs, payloads
+from hivewire.engines.descriptor import Attachment, Engine, History, Release, Wiring, own_session
 from hivewire.engines.invocation import BLIND, Invocation
-from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
 from hivewire.errors import HiveError
 from hivewire.protocol.events import Event, Kind
@@ -66,10 +65,9 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     if tokens := payload.get("tokens"):
         fields |= {
             "sample_id": payload.get("id"),
-            "input": tokens.get("input"),
-            "output": tokens.get("output", 0) + tokens.get("reasoning", 0),
-            "cache_read": dig(tokens, "cache", "read"),
-            "cache_creation": dig(tokens, "cache", "write"),
+            "source": "plugin",
+            "provider": payload.get("provider"),
+            **opencode_logs.token_fields(tokens),
             "usd": payload.get("cost"),
             "context_window": {"context_window_size": payload.get("window") or None},
             "moves_gauge": True,
@@ -77,39 +75,16 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     return to_event(fields)
 
 
-# A command of the user's own is a tool part too, but in a message that no model began.
-_CALLS = """
-    SELECT part.session_id, part.time_created, part.time_updated,
-        json_extract(part.data, '$.callID'), json_extract(part.data, '$.tool'),
-        json_extract(part.data, '$.state.status')
-    FROM session JOIN part ON part.session_id = session.id
-    WHERE {sessions} AND part.time_updated > :after AND json_extract(part.data, '$.type') = 'tool'
-        AND EXISTS (SELECT 1 FROM part AS step WHERE step.message_id = part.message_id
-            AND json_extract(step.data, '$.type') = 'step-start')
-    ORDER BY part.time_updated
-"""
+def _home(invocation: Invocation) -> Path:
+    return invocation.folder("XDG_DATA_HOME", ".local/share") / "opencode"
 
 
-def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
-    import sqlite3
-
-    sessions = "(session.id = :session OR parent_id = :session)"
-    if not (is_sure := bool(records.cli_pid)):
-        sessions = "directory = :folder AND session.time_updated > :launched"
-    after, launched = (
-        1000 * each for each in (records.read_until or records.launched, records.launched)
+def _history_patterns(invocation: Invocation) -> list[str]:
+    home, named = _home(invocation), invocation.env.get("OPENCODE_DB")
+    older = files.globs(home, "storage/message/*", "project/*/storage/session/message/*")
+    return older + (
+        [glob.escape(str(home / named))] if named else files.globs(home, "opencode*.db")
     )
-    values = {"session": records.session_id, "folder": str(records.folder)}
-    rows, uri = [], f"{(records.home / 'opencode.db').as_uri()}?mode=ro"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as database:
-        query = _CALLS.format(sessions=sessions)
-        rows = database.execute(query, values | {"after": after, "launched": launched}).fetchall()
-    for session, created, updated, call_id, tool, status in rows:
-        records.read_until = updated / 1000
-        if is_sure or records.is_own(session):
-            yield Asked(call_id, created / 1000, tool)
-            if status == "completed":
-                yield Ran(call_id)
 
 
 ENGINE = Engine(
@@ -127,9 +102,11 @@ ENGINE = Engine(
     auto_flags=("--auto",),
     prompt=Prompt(r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n"),
     resume_flags=lambda session_id: ["--session", session_id],
-    state_folder=lambda invocation: invocation.folder("XDG_DATA_HOME", ".local/share") / "opencode",
+    state_folder=_home,
     plugin_interrupts=True,
-    recorded_calls=_recorded_calls,
+    recorded_calls=opencode_logs.recorded_calls,
+    history=History(_history_patterns, read_whole=opencode_logs.read_whole),
+    usage_comes="after calls",
     translate=_translate,
     subagent=own_session,
     reply=payloads.plugin_text,

@@ -12,6 +12,9 @@ from hivewire.protocol.frames import to_event
 from hivewire.protocol.jsonio import Json, table
 from hivewire.protocol.usage import Sample
 
+# What reading a record of an unknown shape can raise.
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+
 _COMMON_FIELDS = (
     *("session_id", "cwd", "transcript_path", "model", "tool_name", "tool_input", "tool_response"),
     *("notification_type", "tool_use_id"),

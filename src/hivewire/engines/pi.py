@@ -3,16 +3,19 @@
 import glob
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from hivewire.engines import payloads
-from hivewire.engines.descriptor import Attachment, Engine, Release, Wiring
+from hivewire.engines import files, payloads
+from hivewire.engines.descriptor import Attachment, Engine, History, Release, Wiring
 from hivewire.engines.invocation import Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
+from hivewire.protocol import jsonio
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
-from hivewire.protocol.jsonio import dig, tables
+from hivewire.protocol.jsonio import Json, dig, tables
+from hivewire.protocol.usage import Finding, LogFacts
 
 _KINDS = {
     "session_start": Kind.SESSION_START,
@@ -42,17 +45,49 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         "stop_reason": _ENDINGS.get(str(payload.get("stopReason"))),
         "context_window": {"context_window_size": payload.get("window")},
     }
-    if usage := payload.get("usage"):
-        fields |= {
-            "sample_id": f"{payload.get('responseId')} {payload.get('timestamp')}",
-            "input": usage.get("input"),
-            "output": usage.get("output"),
-            "cache_read": usage.get("cacheRead"),
-            "cache_creation": usage.get("cacheWrite"),
-            "usd": dig(usage, "cost", "total"),
-            "moves_gauge": True,
-        }
+    if payload.get("usage"):
+        fields |= _usage_fields(payload) | {"moves_gauge": "entry" not in payload}
     return to_event(fields)
+
+
+def _usage_fields(record: Json) -> Json:
+    """Of a message, or of another entry that has cost something, such as a compaction."""
+    usage, request = record["usage"], record.get("responseId") or record.get("entry")
+    return {
+        "sample_id": f"{request} {record.get('timestamp')}",  # a fork's copy keeps both
+        "provider": record.get("provider"),
+        "input": usage.get("input"),
+        "output": usage.get("output"),
+        "cache_read": usage.get("cacheRead"),
+        "cache_creation": usage.get("cacheWrite"),
+        "usd": dig(usage, "cost", "total"),
+    }
+
+
+def _home(invocation: Invocation) -> Path:
+    return invocation.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+
+
+def _history_patterns(invocation: Invocation) -> list[str]:
+    home = _home(invocation)
+    setting = files.read_json(home / "settings.json").get("sessionDir")
+    moved = invocation.env.get("PI_CODING_AGENT_SESSION_DIR") or setting
+    folders = [home / "sessions", *([invocation.path(moved)] if moved else [])]
+    return [pattern for each in folders for pattern in files.globs(each, "**/*.jsonl")]
+
+
+def _read_line(line: bytes, facts: LogFacts) -> list[Finding]:
+    if facts.session_id and b'"usage"' not in line:
+        return []
+    row = jsonio.loads(line)
+    if row["type"] == "session":
+        facts.session_id, facts.folder = row["id"], row.get("cwd")
+    record = row.get("message") or row | {"entry": row.get("id")}
+    facts.model = dig(row, "message", "model") or facts.model
+    if not any(dig(record, "usage", kind) for kind in ("input", "output", "cacheRead")):
+        return []
+    time, model = payloads.seconds(row["timestamp"]), record.get("model") or facts.model
+    return [payloads.sample(time=time, model=model, **_usage_fields(record))]
 
 
 def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
@@ -85,7 +120,8 @@ ENGINE = Engine(
     auto_flags=(),  # it never asks
     prompt=Prompt(r"─\n‸ *\n─"),
     resume_flags=lambda session_id: ["--session", session_id],
-    state_folder=lambda invocation: invocation.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
+    state_folder=_home,
+    history=History(_history_patterns, _read_line),
     plugin_interrupts=True,
     recorded_calls=_recorded_calls,
     translate=_translate,

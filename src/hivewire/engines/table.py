@@ -20,7 +20,7 @@ def describe(engine: Engine) -> dict[str, Any]:
     can = engine.abilities(engine.prefers_bridge)
     sources = {
         "traffic": engine.prefers_bridge,
-        "telemetry": engine.read_log_record,
+        "transcript, telemetry": engine.transcripts and engine.read_log_record,
         "transcript": engine.transcripts,
         "plugin": engine.hooks_carry_usage,
     }

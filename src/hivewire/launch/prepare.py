@@ -206,6 +206,8 @@ class Plan:
             hivewire=_own_command(invocation),
             model=self._route.model if self._bridge else engine.model(invocation),
             account=_account(engine, invocation),
+            owes_usage=engine.attach is not None and not self._bridge,
+            hides_usage=None if self._bridge else engine.hides_usage(invocation),
             has_key=any(map(invocation.env.get, engine.key_variables)),
         )
         return self._client.call(api.launch, options=asked)

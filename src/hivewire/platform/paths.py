@@ -16,6 +16,7 @@ class HivePaths:
         self.config = home / "config.toml"
         self.last_good_config = home / "config.last-good.toml"
         self.database = home / "hive.db"
+        self.price_list = home / "prices.json"
         self.lock = home / "daemon.lock"
         self.log = home / "daemon.log"
         self.shim = home / "shim" / "hook.py"

@@ -55,6 +55,15 @@ def descends_from(pid: int, ancestor: int) -> bool:
     return pid != ancestor and ancestor in lineage(pid)
 
 
+def share_a_group(pid: int, other: int) -> bool:
+    """A CLI's later stages are in its process group, and its tools are not."""
+    if sys.platform == "win32":
+        return True
+    with suppress(OSError):
+        return os.getpgid(pid) == os.getpgid(other)
+    return False
+
+
 def lineage(pid: int) -> list[int]:
     """The process and its ancestors, the nearest first."""
     try:

@@ -126,6 +126,8 @@ class LaunchOptions(Struct, kw_only=True):
     model: str | None = None  # where the CLI is known to use it, and to give no cost of its own
     account: str | None = None
     has_key: bool = True
+    owes_usage: bool = False  # its engine should report some, and no bridge stands in
+    hides_usage: str | None = None  # why this launch is known to report none
     can: Abilities = Abilities()
     upstream: str | None = None  # set for a bridged launch
 

@@ -67,7 +67,8 @@ def to_sample(event: Event, now: float) -> Sample:
     """Of a `CostSample` frame."""
     fields = {name: getattr(event, name) for name in _SAMPLE_FIELDS}
     known = {name: value for name, value in fields.items() if value is not None}
-    return msgspec.convert({"time": now} | known, Sample)
+    defaults = {"time": now, "source": "bridge" if event.bridge_pid else None}
+    return msgspec.convert(defaults | known, Sample)
 
 
 def _envelope(frame: bytes) -> Envelope:

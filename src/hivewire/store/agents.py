@@ -121,16 +121,6 @@ class Agents:
                 row = [steer.id, name, steer.text, steer.sender, steer.mail, steer.topic]
                 self._run("REPLACE INTO steers VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def cursors(self, agent_id: str) -> dict[str, tuple[int, int]]:
-        """For each transcript, a checksum of what was last read, and how far that was."""
-        rows = self._run(
-            "SELECT path, checksum, position FROM cursors WHERE agent_id = ?", [agent_id]
-        )
-        return {path: (checksum, position) for path, checksum, position in rows}
-
-    def move_cursor(self, agent_id: str, path: str, checksum: int, position: int) -> None:
-        self._run("REPLACE INTO cursors VALUES (?, ?, ?, ?)", [agent_id, path, checksum, position])
-
 
 def _understood(record: str, shape: type[Record]) -> tuple[Record, bool]:
     """The record, and whether all of it was understood. A value that a later version has written

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from hivewire.errors import HiveError
 from hivewire.store.agents import Agents, Garbled
+from hivewire.store.cursors import Cursors
 from hivewire.store.history import History
 from hivewire.store.journal import Journal
 from hivewire.store.ledger import Ledger
@@ -36,6 +37,7 @@ class Tables:
         self.history = History(database)
         self.ledger = Ledger(database)
         self.totals = Totals(database)
+        self.cursors = Cursors(database)
         self.mail = Mail(database)
 
 

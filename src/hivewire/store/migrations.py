@@ -92,7 +92,31 @@ _FORMAT_1 = f"""
     BEGIN {_rolled_up("old", -1)} {_rolled_up("new", 1)} END;
     """
 
-_FORMAT_2 = """
+
+def _rolled_up_2(row: str, sign: int) -> str:
+    """As `_rolled_up`, with the branch. The sums of days keep rows from outside the hive apart."""
+    keys = ("agent_id", "project", "engine", "model", "branch")
+    whose = ", ".join(f"coalesce({row}.{key}, '')" for key in keys)
+    outside = f"iif({row}.agent_id GLOB '* (outside)', ' (outside)', '')"
+    counts = ("input", "output", "cache_read", "cache_creation", "estimated", "subscription")
+    amounts = {
+        "requests": "1",
+        "unpriced": f"({row}.usd IS NULL)",
+        "usd": f"coalesce({row}.usd, 0)",
+    }
+    amounts |= {count: f"{row}.{count}" for count in counts}
+    added = ", ".join(f"{sign} * {amount}" for amount in amounts.values())
+    key = f"level, day, {', '.join(keys)}, session_id"
+    return f"""
+        INSERT INTO rollup ({key}, {", ".join(amounts)}) VALUES
+            ('detail', {row}.day, {whose}, coalesce({row}.session_id, ''), {added}),
+            ('ever', '', {whose}, '', {added}),
+            ('days', {row}.day, {outside}, '', '', '', '', '', {added})
+        ON CONFLICT ({key}) DO UPDATE SET {", ".join(f"{c} = {c} + excluded.{c}" for c in amounts)};
+    """
+
+
+_FORMAT_2 = f"""
     ALTER TABLE journal ADD COLUMN call_id TEXT;
     ALTER TABLE journal ADD COLUMN session_id TEXT;
     ALTER TABLE journal ADD COLUMN turn INTEGER;
@@ -106,6 +130,35 @@ _FORMAT_2 = """
         INSERT INTO days VALUES (new.day, new.time, new.time)
         ON CONFLICT (day) DO UPDATE SET first = min(first, new.time), last = max(last, new.time);
     END;
+
+    DROP TABLE cursors;
+    CREATE TABLE cursors (
+        agent_id TEXT NOT NULL, path BLOB NOT NULL, stamp TEXT, record TEXT NOT NULL,
+        PRIMARY KEY (agent_id, path)
+    );
+    DROP TRIGGER roll_up;
+    DROP TRIGGER roll_up_again;
+    DROP INDEX ledger_by_sample;
+    DROP INDEX ledger_by_twin;
+    ALTER TABLE ledger ADD COLUMN branch TEXT;
+    ALTER TABLE ledger ADD COLUMN terms TEXT;
+    UPDATE ledger SET source = iif(engine = 'opencode', 'plugin', 'bridge') WHERE source IS NULL
+        AND (engine = 'opencode' OR length(sample_id) = 24 AND sample_id NOT GLOB '*[^0-9a-f]*');
+    CREATE UNIQUE INDEX ledger_by_sample ON ledger (sample_id, agent_id);
+    CREATE INDEX ledger_by_twin ON ledger (twin_id, input + cache_read + cache_creation, time)
+        WHERE source IS NOT NULL;
+    ALTER TABLE rollup RENAME TO rollup_1;
+    CREATE TABLE rollup (
+        level, day, agent_id, project, engine, model, session_id, requests, unpriced, usd, input,
+        output, cache_read, cache_creation, estimated, subscription, branch,
+        PRIMARY KEY (level, day, agent_id, project, engine, model, branch, session_id)
+    ) WITHOUT ROWID;
+    INSERT INTO rollup SELECT *, '' FROM rollup_1;
+    DROP TABLE rollup_1;
+    CREATE TRIGGER roll_up AFTER INSERT ON ledger BEGIN {_rolled_up_2("new", 1)} END;
+    CREATE TRIGGER roll_back AFTER DELETE ON ledger BEGIN {_rolled_up_2("old", -1)} END;
+    CREATE TRIGGER roll_up_again AFTER UPDATE OF usd, project, subscription ON ledger
+    BEGIN {_rolled_up_2("old", -1)} {_rolled_up_2("new", 1)} END;
     """
 
 # Where the fields of format 1's flat record of an agent go: their part, and their name in it.

@@ -11,6 +11,10 @@ class Settings:
         row = self._database.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
         return str(row[0]) if row else None
 
+    def remove(self, name: str) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM settings WHERE name = ?", [name])
+
     def set(self, name: str, value: str) -> str:
         with self._database:
             self._database.execute("REPLACE INTO settings VALUES (?, ?)", [name, value])

@@ -10,9 +10,10 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
-from hivewire.api.results import CostKey, CostRow
+from hivewire.api.results import PERIODS, CostKey, CostRow
 from hivewire.core.spending.spend import Spend
 from hivewire.protocol.usage import CAPPED_TOKENS, TOKEN_FIELDS
+from hivewire.store.ledger import OUTSIDE
 
 _SUMS = (*TOKEN_FIELDS, "estimated", "subscription")
 _KEYS: dict[CostKey, str] = {
@@ -21,17 +22,32 @@ _KEYS: dict[CostKey, str] = {
     "engine": "engine",
     "model": "model",
     "session": "session_id",
+    "branch": "branch",
     "day": "day",
     "week": "date(day, '-6 days', 'weekday 1')",  # its Monday
+    "month": "substr(day, 1, 7)",
 }
-_OF_REQUESTS = f"1 AS requests, usd, usd IS NULL AS unpriced, {', '.join(_SUMS)} FROM ledger"
-_OF_ROLLUP = f"requests, usd, unpriced, {', '.join(_SUMS)} FROM rollup"
+_IS_OUTSIDE = f"(agent_id GLOB '*{OUTSIDE}')"
+_OF_REQUESTS = (
+    f"1 AS requests, {_IS_OUTSIDE} AS outside, usd, usd IS NULL AS unpriced, {', '.join(_SUMS)}"
+    " FROM ledger"
+)
+_OF_ROLLUP = (
+    f"requests, requests * {_IS_OUTSIDE} AS outside, usd, unpriced, {', '.join(_SUMS)} FROM rollup"
+)
 _ADDED_UP = (
     "sum(requests) AS requests, sum(unpriced) AS unpriced,"
     " iif(sum(unpriced) = sum(requests), NULL, round(sum(usd), 9)) AS usd, "
-    + ", ".join(f"sum({column}) AS {column}" for column in _SUMS)
+    + ", ".join(f"sum({column}) AS {column}" for column in (*_SUMS, "outside"))
 )
-_NOTHING = {"key": None, "requests": 0, "unpriced": 0, "usd": None, **dict.fromkeys(_SUMS, 0)}
+_NOTHING = {
+    "key": None,
+    "requests": 0,
+    "unpriced": 0,
+    "outside": 0,
+    "usd": None,
+    **dict.fromkeys(_SUMS, 0),
+}
 
 
 class Selection(NamedTuple):
@@ -41,6 +57,7 @@ class Selection(NamedTuple):
     until: float | None = None
     agent_id: str | None = None
     project: str | None = None  # its name
+    on_the_wire: bool = False
 
     @property
     def is_timed(self) -> bool:
@@ -52,7 +69,7 @@ class Totals:
         self._run = database.execute
 
     def by(self, key: CostKey, selection: Selection) -> list[CostRow]:
-        dated = key in ("day", "week")
+        dated = key in PERIODS
         if dated and not (selection.agent_id or selection.project):
             level = "days"
         else:
@@ -74,6 +91,7 @@ class Totals:
         for source, conditions in self._parts(level, selection):
             # With `+`, the index of time is used, and not that of the agent's samples.
             conditions |= {"+agent_id = ?": selection.agent_id, "project = ?": selection.project}
+            conditions[f"{_IS_OUTSIDE} = ?"] = 0 if selection.on_the_wire else None
             used = {test: value for test, value in conditions.items() if value is not None}
             selects.append(f"SELECT {key} AS key, {source} WHERE {' AND '.join(used)}")
             values += used.values()

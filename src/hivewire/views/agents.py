@@ -44,6 +44,7 @@ def describe(hive: Hive, agent: Agent) -> AgentView:
     link_lost, condition = launch.link_lost and agent.present, breaker.condition(agent)
     marks = ["suspended"] * bool(suspended) + ["no events"] * link_lost
     marks += [stop.mark for stop in decisions.STOPS if stop.applies(hive, agent)]
+    marks += ["no usage"] * (unknown := launch.meter.unknown_turn is not None)
     marks += ["paused"] * paused + ["looping"] * (condition == "warned")
     return {
         "agent_id": agent.agent_id,
@@ -70,6 +71,7 @@ def describe(hive: Hive, agent: Agent) -> AgentView:
         "halted": "halted" in marks,
         "over_budget": agent.spending.over_budget is not None,
         "breaker": condition,
+        "usage_unknown": unknown,
         "usd_cap": limits.own_usd_cap(hive, agent),
         "link_lost": link_lost,
         "suspended": suspended,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hivewire import text
 
 if TYPE_CHECKING:
-    from hivewire.api.results import AgentView, Approval, EntryView, PlanView, WindowView
+    from hivewire.api.results import AgentView, Approval, EntryView, Outsider, PlanView, WindowView
 
 AGENT_COLUMNS = ("NAME", "PROJECT", "STATE", "DOING", "CONTEXT", "COST")
 
@@ -37,6 +37,14 @@ def agent_cells(agent: AgentView, now: float) -> list[str]:
         text.dollars(agent["usd"], agent["unpriced"]),
     ]
     return [text.printable(cell) for cell in cells]
+
+
+def outsider_line(cli: Outsider) -> str:
+    way = "go on with its conversation" if cli["resumes"] else "start it"
+    return (
+        f"{cli['engine']} (pid {cli['pid']}) is running outside hivewire. "
+        f"Quit it, and {way} on the wire: {cli['command']}"
+    )
 
 
 def agent_colour(agent: AgentView) -> str | None:

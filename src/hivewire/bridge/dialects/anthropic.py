@@ -10,18 +10,13 @@ from hivewire.bridge.dialects.base import (
     Said,
     ToolCall,
     Usage,
-    count,
     text_of,
     texts_in,
 )
-from hivewire.protocol.jsonio import Json, table, tables
+from hivewire.protocol import anthropic
+from hivewire.protocol.jsonio import Json, count, table, tables
 
-_COUNTS = (
-    "input_tokens",
-    "output_tokens",
-    "cache_read_input_tokens",
-    "cache_creation_input_tokens",
-)
+_INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 class AnthropicReader(Reader):
@@ -65,16 +60,10 @@ class AnthropicReader(Reader):
         # A later report overrides an earlier one field by field.
         self._usage |= {k: v for k, v in table(message.get("usage")).items() if v is not None}
         usage = self._usage
-        # Compaction is billed, but left out of the top-level counts.
-        steps = [
-            usage,
-            *(i for i in tables(usage.get("iterations")) if i.get("type") == "compaction"),
-        ]
-        counts = [sum(count(step.get(name)) for step in steps) for name in _COUNTS]
-        lasting = (table(step.get("cache_creation")) for step in steps)
-        counts.append(sum(count(each.get("ephemeral_1h_input_tokens")) for each in lasting))
-        self.report_usage(Usage(*counts), usage)
-        self.context = sum(count(usage.get(name)) for name in _COUNTS if "input" in name) or None
+        own, *self.advisors = anthropic.billed(usage)
+        self.terms = {name: own.pop(name) for name in ("web_searches", "speed", "region")}
+        self.report_usage(Usage(**own), usage)
+        self.context = sum(count(usage.get(name)) for name in _INPUTS) or None
         self.service_tier = text_of(usage.get("service_tier"))
 
     def _read_block(self, block: Json, whole: bool) -> ToolCall | None:

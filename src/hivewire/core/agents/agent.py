@@ -87,6 +87,17 @@ class Process(Struct, omit_defaults=True):
         return self.pid, self.birth
 
 
+class Meter(Struct, omit_defaults=True):
+    """Whether a launch's usage is reaching us."""
+
+    is_expected: bool = False
+    last_usage: float = 0  # when it came
+    calls: int = 0  # one after another, since then
+    owed_since: float | None = None
+    unknown_turn: int | None = None  # the latest for which none came, unless some has come since
+    unknown_since: float = 0
+
+
 class Launch(Struct, omit_defaults=True):
     """All that holds for one launch. It outlasts the process, and the next launch replaces it."""
 
@@ -108,6 +119,8 @@ class Launch(Struct, omit_defaults=True):
     account: str | None = None  # whose plan its quota is, if it has one
     transcripts: list[str] = []  # the last few, since the one before a /clear may still grow
     subagent_transcripts: list[str] = []
+    meter: Meter = field(default_factory=Meter)
+    reviews_itself: bool = False  # a model, and not the user, answers its permission requests
     introduced: bool = False  # it knows how to reach its colleagues
     waking_failed: bool = False
     interrupted: bool = False  # until its next prompt

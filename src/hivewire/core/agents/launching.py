@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from itertools import count
 
-from hivewire.core.agents.agent import Agent, Launch, Process, Session, Turn
+from msgspec.structs import replace
+
+from hivewire.core.agents.agent import Agent, Launch, Meter, Process, Session, Turn
 from hivewire.core.gates import controls, rule_lists
 from hivewire.core.gates.scopes import HIVE, SWITCHES, Scope
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind
-from hivewire.core.spending import budgets
+from hivewire.core.spending import budgets, limits
 from hivewire.core.spending.spend import Caps
 from hivewire.errors import HiveError
 from hivewire.protocol.events import NAME_RULE, LaunchOptions, State, is_agent_name
@@ -70,6 +72,11 @@ def admit(
     returning, has_caps = name in hive.agents, asked.usd is not None or asked.tokens is not None
     if launcher and returning and has_caps:
         raise HiveError(f"only the operator may change {name}'s budget.")
+    if asked.hides_usage and (has_caps or _would_be_capped(hive, name, asked, now)):
+        raise HiveError(
+            f"with {asked.hides_usage}, {asked.engine} reports no usage, so a cap could not be "
+            "kept. Leave that out, or remove the cap."
+        )
 
     agent = hive.join(name, now)
     remarks += _inheritance(agent) if returning else []
@@ -84,6 +91,11 @@ def admit(
         budgets.set_caps(hive, agent.scope, budgets.Change(asked.usd, asked.tokens), now)
     budgets.review(hive, agent, now)
     return agent, remarks + _shared_gates(hive, agent)
+
+
+def _would_be_capped(hive: Hive, name: str, asked: LaunchOptions, now: float) -> bool:
+    agent = replace(hive.agents.get(name) or Agent(name, now), project=asked.project)
+    return any(limit.unit != "quota" for limit in limits.limits_on(hive, agent, now))
 
 
 def _inherited_rules(
@@ -117,6 +129,7 @@ def _start(hive: Hive, agent: Agent, asked: LaunchOptions, process: Process, now
         link="bridge" if asked.upstream else "hooks",
         upstream=asked.upstream,
         can=asked.can,
+        meter=Meter(is_expected=asked.owes_usage),
         account=asked.account,
         subscription=not asked.has_key and asked.account in hive.quotas,
     )

@@ -7,6 +7,7 @@ from hivewire.core.agents import colleagues
 from hivewire.core.agents.agent import APPROVED, Agent, StopReason, Turn
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Notice
+from hivewire.core.spending import metering
 from hivewire.protocol.events import State
 from hivewire.text import duration
 
@@ -63,6 +64,8 @@ def move(
             agent.stop_reason = reason
         if was_in_turn:
             agent.seen = False
+            if reason == "done":
+                metering.note_answer(agent, now)
             _announce_end(hive, agent, now - agent.turn.started)
         if after is EXITED:
             colleagues.tell_gods(hive, agent, "has exited.")

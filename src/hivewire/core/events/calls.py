@@ -117,7 +117,7 @@ def after_tool(context: EventContext) -> Decision:
 
 def needs_operator(context: EventContext) -> Decision:
     hive, agent, event = context.hive, context.agent, context.event
-    if context.foreign:
+    if context.foreign or agent.launch.reviews_itself:
         return NO_OPINION
     if move(hive, agent, Signal.NEEDS_OPERATOR, context.now):
         agent.turn.waiting_subagent = event.subagent

@@ -12,6 +12,7 @@ from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind, Notice
 from hivewire.core.spending.limits import Limit, limits_on, shared_limits
 from hivewire.core.spending.spend import Caps, Spend
+from hivewire.protocol.usage import NO_USAGE
 from hivewire.protocol.values import Count, Dollars, Percent
 
 WARN_AT = 0.8
@@ -31,8 +32,9 @@ def price_advice(model: str | None) -> str:
         return "its requests name no model, so they have no price"
     name = text.printable(model).replace("\\", "\\\\").replace('"', '\\"')
     return (
-        f"{name} has no price. Add to config.toml, in dollars per million tokens: "
-        f'prices."{name}" = {{input = 1.0, output = 4.0}}'
+        f"{name} has no price. Try hivewire prices update, or add its own figures to "
+        "config.toml, in dollars per million tokens: "
+        f'prices."{name}" = {{input = 1.0, output = 4.0, cache_read = 0.1, cache_creation = 1.25}}'
     )
 
 
@@ -44,9 +46,12 @@ def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] 
         if limit.unit == "quota":
             return "quota", f"Stopped at {limit}, until that window resets. {raise_it}"
         return "budget", f"Over budget: {limit} spent. {raise_it}"
+    model = agent.spending.last_unpriced and agent.spending.last_unpriced[0]
+    if limit.unpriced and model == NO_USAGE:
+        words = "Stopped, since its CLI has reported no usage for its work, so no cap can be kept."
+        return "budget", f"{words} To go on with no cap: hivewire budget {who} --off"
     if limit.unpriced:
-        advice = price_advice(agent.spending.last_unpriced and agent.spending.last_unpriced[0])
-        return "budget", f"Stopped, since a dollar cap cannot be kept: {advice}"
+        return "budget", f"Stopped, since a dollar cap cannot be kept: {price_advice(model)}"
     return None
 
 
@@ -79,7 +84,7 @@ def review(hive: Hive, agent: Agent, now: float) -> None:
         return
     if stops:
         limit = stops[0][1]
-        words = "is stopped: a model has no price" if limit.unpriced else f"is stopped at {limit}"
+        words = "is stopped: its cost is unknown" if limit.unpriced else f"is stopped at {limit}"
         if was is None:
             _tell_operator(hive, agent, limit, "reached", words)
         return

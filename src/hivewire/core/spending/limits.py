@@ -12,6 +12,7 @@ from hivewire.core.gates.scopes import HIVE, Scope
 from hivewire.core.hive import Hive
 from hivewire.core.spending import quotas
 from hivewire.core.spending.spend import Spend
+from hivewire.protocol.usage import NO_USAGE
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,7 @@ class Limit:
     period: str  # total, day, allowance, or a plan's window
     start: float = 0
     resets_at: float | None = None
-    unpriced: bool = False  # an agent's request that this cap should count has no price
+    unpriced: bool = False  # an agent's request that this cap should count has no price or no usage
 
     @property
     def key(self) -> str:
@@ -49,21 +50,28 @@ def _first(*values: float | None) -> float | None:
     return next((value for value in values if value is not None), None)
 
 
+def _lacks_usage(agent: Agent | None, since: float) -> bool:
+    last = agent.spending.last_unpriced if agent and agent.spending.total.unpriced else None
+    return bool(last and last[0] == NO_USAGE and last[1] >= since)
+
+
 def shared_limits(hive: Hive, scope: Scope, agent: Agent | None = None) -> Iterator[Limit]:
     """The caps of a project or of the hive, on all its agents together and per day."""
     caps, (midnight, tomorrow) = hive.gates_of(scope).caps, hive.day
     configured = hive.config.budget if scope == HIVE else Budget()
+    last = agent.spending.last_unpriced if agent and agent.spending.total.unpriced else None
     if (usd := _first(caps.usd, configured.daily_usd)) is not None:
         start = caps.since or midnight
         spent = hive.spent_since.get((scope, start), Spend()).usd or 0
-        last = agent.spending.last_unpriced if agent and agent.spending.total.unpriced else None
         period, resets = ("allowance", None) if caps.since else ("day", tomorrow)
         yield Limit(
             scope, "usd", usd, spent, period, start, resets, bool(last and last[1] >= start)
         )
     if (tokens := _first(caps.tokens, configured.daily_tokens)) is not None:
         spent = hive.spent_since.get((scope, midnight), Spend()).tokens
-        yield Limit(scope, "tokens", tokens, spent, "day", midnight, tomorrow)
+        yield Limit(
+            scope, "tokens", tokens, spent, "day", midnight, tomorrow, _lacks_usage(agent, midnight)
+        )
 
 
 def counted_periods(hive: Hive) -> set[tuple[Scope, float]]:
@@ -80,7 +88,9 @@ def own_limits(hive: Hive, agent: Agent) -> Iterator[Limit]:
         unpriced = spend.unpriced > caps.before.unpriced
         yield Limit(agent.scope, "usd", usd, spent, period, caps.since or 0, None, unpriced)
     if (tokens := _first(caps.tokens, configured.agent_tokens)) is not None:
-        yield Limit(agent.scope, "tokens", tokens, spend.tokens, "total")
+        yield Limit(
+            agent.scope, "tokens", tokens, spend.tokens, "total", unpriced=_lacks_usage(agent, 0)
+        )
 
 
 def quota_cap(hive: Hive, scope: Scope) -> float | None:

@@ -15,11 +15,15 @@ from hivewire.core.agents import inference, links
 from hivewire.core.agents.agent import Agent
 from hivewire.daemon.agents import ending, suspending
 from hivewire.daemon.agents.link_monitor import LinkMonitor
+from hivewire.daemon.agents.outsiders import Outsiders
 from hivewire.daemon.runtime import Runtime
+from hivewire.daemon.usage.importing import Importer
+from hivewire.daemon.usage.reading import LogReader
 from hivewire.daemon.usage.recording import Usage
 from hivewire.daemon.usage.repricing import Repricer
 from hivewire.errors import HiveError
 from hivewire.git.projects import branch_name
+from hivewire.history.running import Scanner
 from hivewire.platform.paths import write_private
 from hivewire.platform.processes import lives, started_a_tool
 from hivewire.platform.tmux import Tmux
@@ -36,8 +40,10 @@ class Watcher:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._tmux = runtime, Tmux(runtime.paths)
         self.usage, self.links = Usage(runtime), LinkMonitor(runtime)
-        self.repricer = Repricer(runtime)
-        self.usage.read_soon(runtime.hive.present())
+        self.logs, self.history = LogReader(runtime, self.usage), Importer(runtime)
+        self.repricer, self._scanner = Repricer(runtime), Scanner()
+        self.outsiders = Outsiders(self._scanner)
+        self.logs.read_soon(runtime.hive.present())
 
     def interval(self) -> float:
         busy = any(agent.state is not State.IDLE for agent in self._runtime.hive.present())
@@ -61,7 +67,13 @@ class Watcher:
             await self.usage.catch_up()
         await self.repricer.finish(REPRICING_SECONDS * waiting)
         if waiting:
-            await self.usage.all_read(READING_SECONDS)
+            await self.logs.all_read(READING_SECONDS)
+
+    async def look_for_nested_clis(self) -> None:
+        launched = [agent for agent in self._runtime.hive.present() if agent.process]
+        if self.logs.nested.runs or any(agent.in_turn for agent in launched):
+            clis = await asyncio.to_thread(self._scanner.scan)
+            self.logs.nested.note_processes(launched, clis, time.time())
 
     async def mend_tmux_socket(self) -> None:
         """It may lie in /tmp, which systems clean."""
@@ -86,7 +98,8 @@ class Watcher:
         runtime = self._runtime
         runtime.dismiss_waiter(agent.agent_id)
         inference.process_ended(runtime.hive, agent, time.time())
-        self.usage.read_soon([agent])
+        self.logs.read_soon([agent])
+        self.logs.nested.end(agent)
         for name in engines.of(agent.engine).files_named_at_exit:
             if (path := runtime.paths.agent(agent.agent_id) / name).exists():
                 with suppress(OSError):
@@ -109,8 +122,9 @@ class Watcher:
     def _look_at(self, agent: Agent, branch_of: Callable[[str], str | None], now: float) -> None:
         hive, engine, launch = self._runtime.hive, engines.of(agent.engine), agent.launch
         process, seen = agent.process, None
-        if agent.state is not State.IDLE or now - agent.since < TRANSCRIPT_LAG:
-            self.usage.read_soon([agent])
+        has_more = launch.meter.owed_since or agent.agent_id in self.logs.nested.runs
+        if agent.state is not State.IDLE or now - agent.since < TRANSCRIPT_LAG or has_more:
+            self.logs.read_soon([agent])
         if agent.cwd and agent.branch != (branch := branch_of(agent.cwd)):
             agent.branch = branch
             hive.touch(agent)

@@ -163,7 +163,8 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
     await asyncio.to_thread(Tmux(runtime.paths).close, earlier_terminal)
     in_dollars = any(limit.unit == "usd" for limit in limits.limits_on(hive, agent, context.now))
     model = options.model if in_dollars else None
-    if model and not await runtime.prices.has_price(model, options.upstream):
+    upstream = options.upstream and f"https://{options.upstream}"
+    if model and not (await runtime.prices.describe(model, upstream))["source"]:
         advice = budgets.price_advice(model)
         remarks.append(f"unless the API gives costs, the dollar cap will stop it: {advice}")
     return {

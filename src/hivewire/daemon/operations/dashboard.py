@@ -23,6 +23,7 @@ FLOOR_ENTRIES = 200
 FLOOR_LETTERS = 20
 TIMELINE_ENTRIES = 900
 TIMELINE_TURNS = 30
+HISTORY_SECONDS = 5  # the page asks at every change
 TOP_ROWS = 12
 BURN_SECONDS = 900
 
@@ -108,6 +109,7 @@ async def costs(context: Context, *, days: Annotated[int, Meta(ge=1, le=366)]) -
     if days == 1:
         starts = [starts[0] + 3600 * hour for hour in range(25)]
     start = starts[0]
+    await context.watcher.history.catch_up(unless_within=HISTORY_SECONDS)
 
     def read(tables: Tables) -> CostReport:
         def overall(since: float, until: float | None = None) -> WordedCost:
@@ -130,6 +132,7 @@ async def costs(context: Context, *, days: Annotated[int, Meta(ge=1, le=366)]) -
             "burn_text": text.dollars(lately * 3600 / BURN_SECONDS),
             "output_text": text.tokens(total["output"]),
             "quotas": [{**plan, "age": 0} for plan in plans],  # or the page would always redraw
+            "imports_history": context.watcher.history.is_on,
         }
 
     return await context.runtime.store.read(read)

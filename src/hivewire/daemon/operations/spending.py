@@ -3,10 +3,12 @@
 import msgspec
 
 from hivewire.api import operations as api
-from hivewire.api.results import CapChange, CapView, CostKey, CostRow, PlanView
+from hivewire.api.results import CapChange, CapView, CostKey, CostRow, PlanView, PriceView
 from hivewire.core.spending import budgets
 from hivewire.daemon.operations.registry import Context, handles
-from hivewire.protocol.values import FilePath, Time
+from hivewire.errors import HiveError
+from hivewire.protocol.usage import NO_USAGE
+from hivewire.protocol.values import FilePath, Label, Time
 from hivewire.store.totals import Selection
 from hivewire.views import spending
 
@@ -24,6 +26,7 @@ async def cost(
     until: Time | None = None,
 ) -> list[CostRow]:
     store = context.runtime.store
+    await context.watcher.history.catch_up()
     if name and not store.ledger.knows(name):
         context.hive.find(name)
     label = project and context.hive.projects.name_of(context.project(project))
@@ -62,3 +65,31 @@ async def budget(
 @handles(api.quota, fresh=True)
 async def quota(context: Context) -> list[PlanView]:
     return spending.plans(context.hive, context.now)
+
+
+@handles(api.prices)
+async def prices(context: Context, *, model: Label | None) -> list[PriceView]:
+    runtime = context.runtime
+    runtime.reload_config()
+    if model:
+        if not (found := await runtime.prices.describe(model))["source"]:
+            raise HiveError(budgets.price_advice(model))
+        return [found]
+    used = await runtime.store.read(lambda tables: tables.totals.by("model", Selection()))
+    models = {row["key"] for row in used if row["key"]} - {NO_USAGE} | set(
+        context.hive.config.prices
+    )
+    return [await runtime.prices.describe(each) for each in sorted(models)]
+
+
+@handles(api.reload_prices)
+async def reload_prices(context: Context) -> list[str]:
+    repricer = context.watcher.repricer
+    await context.runtime.prices.load_list(afresh=True)
+    await repricer.finish(1)
+    before = repricer.priced
+    repricer.note_new_list()
+    if not await repricer.finish(REPRICING_SECONDS):
+        return ["Earlier requests that had no price are being priced."]
+    priced = repricer.priced - before
+    return [f"Earlier requests that now have a price: {priced:,}."] * bool(priced)

@@ -3,17 +3,20 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from hivewire.config.settings import Config, Price
-from hivewire.protocol.usage import Sample
+from msgspec.structs import replace
+
+from hivewire.api.results import PriceView
+from hivewire.config.settings import Config
+from hivewire.platform.paths import HivePaths
+from hivewire.protocol.usage import NO_USAGE, Rates, Sample
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, Provider
+    from hivewire.price_list import PriceList
 
 
 Setting = TypeVar("Setting")
@@ -29,13 +32,25 @@ def _for_model(settings: dict[str, Setting], model: str | None) -> Setting | Non
 class Prices:
     """The list is slow to load, so that happens off the loop, and only when it is needed."""
 
-    def __init__(self) -> None:
-        self._config = Config()
+    def __init__(self, paths: HivePaths) -> None:
+        self._fetched = paths.price_list
         self._loading: asyncio.Task[None] | None = None
+        self._list: PriceList | None = None
         self.list_is_gone = False  # hivewire's own files were removed before it was loaded
+        self.configure(Config())
 
     def configure(self, config: Config) -> None:
         self._config = config
+        self._own_rates = lru_cache(maxsize=1024)(self._find_own_rates)
+
+    def _find_own_rates(self, model: str | None) -> Rates | None:
+        if not (price := _for_model(self._config.prices, model)):
+            return None
+        read, written = (
+            price.input if rate is None else rate
+            for rate in (price.cache_read, price.cache_creation)
+        )
+        return Rates(price.input, price.output, read, written, written)
 
     def warm_up(self) -> asyncio.Task[None]:
         self._loading = self._loading or asyncio.create_task(asyncio.to_thread(self._load))
@@ -43,12 +58,17 @@ class Prices:
 
     def _load(self) -> None:
         try:
-            _from_list(Sample(time=0, model="gpt-4o", input=1))
+            from hivewire.price_list import PriceList
+
+            self._list = PriceList(self._fetched)
         except (ImportError, OSError) as error:
             logging.error("the price list cannot be loaded: %s", error)
             self.list_is_gone = True
 
-    async def load_list(self) -> None:
+    async def load_list(self, afresh: bool = False) -> None:
+        if afresh:
+            await self.settle()
+            self._loading = None
         await asyncio.shield(self.warm_up())
 
     async def settle(self) -> None:
@@ -56,96 +76,67 @@ class Prices:
         if self._loading and not self._loading.done():
             await self.load_list()
 
-    async def has_price(self, model: str, host: str | None) -> bool:
-        sample = Sample(time=time.time(), model=model, input=1, upstream=host and f"https://{host}")
-        if self.needs_list(sample):
+    async def prepare(self, samples: Iterable[Sample]) -> None:
+        """Call this before `of`."""
+        if not self._list and any(map(self.needs_list, samples)):
             await self.load_list()
-        return self.of(sample) is not None
+
+    async def describe(self, model: str, upstream: str | None = None) -> PriceView:
+        sample = Sample(time=time.time(), model=model, upstream=upstream)
+        await self.prepare([sample])
+        rates, source, provider = self._own_rates(model), "config.toml", None
+        if not rates and self._list and (listing := self._list.find(model, upstream, None)):
+            rates, source = self._list.rates_for(sample), self._list.edition
+            provider = listing.provider.id
+        return {
+            "model": model,
+            "source": source if rates else None,
+            "provider": provider,
+            "input": rates.input if rates else None,
+            "output": rates.output if rates else None,
+            "cache_read": rates.cache_read if rates else None,
+            "cache_creation": rates.cache_creation if rates else None,
+        }
 
     async def window_of(self, model: str, upstream: str | None) -> int | None:
         if configured := _for_model(self._config.windows, model):
             return configured
         await self.load_list()
-        return None if self.list_is_gone else _listed_window(model, upstream)
+        return self._list.window_of(model, upstream) if self._list else None
 
-    def configured(self, model: str | None) -> Price | None:
-        return _for_model(self._config.prices, model)
+    def is_configured(self, model: str) -> bool:
+        return self._own_rates(model) is not None
 
     def needs_list(self, sample: Sample) -> bool:
-        return bool(sample.model and not sample.usd and not self.configured(sample.model))
+        has_model = sample.model not in (None, NO_USAGE)
+        return bool(
+            sample.advisors or (has_model and not (sample.usd or self._own_rates(sample.model)))
+        )
 
     def of(self, sample: Sample) -> float | None:
-        if price := self.configured(sample.model):
-            return _at(price, sample)
-        if sample.usd or (sample.usd == 0 and not sample.context_used + sample.output):
-            return sample.usd
-        if self.list_is_gone:
+        if sample.model == NO_USAGE:
             return None
+        if rates := self._own_rates(sample.model):
+            return rates.price_of(sample)
+        if sample.usd or (sample.usd == 0 and not sample.context_used + sample.output):
+            return max(sample.usd - sample.advisors_usd, 0)
         # Beside real tokens, a CLI's or a gateway's 0 only says that it has no price.
-        if sample.usd == 0 and _provider_at(sample.upstream):
+        if (
+            sample.usd == 0
+            and sample.upstream
+            and self._list
+            and self._list.is_a_provider(sample.upstream)
+        ):
             return 0
-        return _from_list(sample)
+        return self._listed(sample)
 
+    def _listed(self, sample: Sample) -> float | None:
+        rates = self._list.rates_for(sample) if self._list else None
+        return rates.price_of(sample) if rates else None
 
-def _at(price: Price, sample: Sample) -> float:
-    def or_input(rate: float | None) -> float:
-        return price.input if rate is None else rate
-
-    return (
-        sample.input * price.input
-        + sample.output * price.output
-        + sample.cache_read * or_input(price.cache_read)
-        + sample.cache_creation * or_input(price.cache_creation)
-    ) / 1e6
-
-
-@lru_cache(maxsize=1024)
-def _look_up(model: str, upstream: str | None) -> "tuple[Provider, ModelInfo] | None":
-    """At a provider that the list knows, only its own price counts. Any other host is taken
-    for a gateway to the model's maker."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    name = model.partition("[")[0].removeprefix("models/")  # `[1m]` is the same model
-    with suppress(LookupError):
-        return get_snapshot().find_provider_model(name, _provider_at(upstream), None, None)
-    return None
-
-
-def _provider_at(upstream: str | None) -> "Provider | None":
-    from genai_prices.data_snapshot import get_snapshot
-
-    with suppress(LookupError):
-        return get_snapshot().find_provider(None, None, upstream)
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _listed_window(model: str, upstream: str | None) -> int | None:
-    from genai_prices.data_snapshot import get_snapshot
-
-    for found in (_look_up(model, upstream), _look_up(model.rpartition("/")[2], None)):
-        if found and found[1].context_window:
-            return found[1].context_window
-    providers = get_snapshot().providers
-    listings = (each.find_model(model.lower(), all_providers=providers) for each in providers)
-    windows = {listing.context_window for listing in listings if listing} - {None}
-    return windows.pop() if len(windows) == 1 else None  # where hosts differ, we cannot tell
-
-
-def _from_list(sample: Sample) -> float | None:
-    if not (sample.model and (found := _look_up(sample.model, sample.upstream))):
-        return None
-    from genai_prices import Usage
-
-    provider, model = found
-    usage = Usage(
-        input_tokens=sample.context_used,  # here it includes the cache buckets
-        output_tokens=sample.output,
-        cache_read_tokens=sample.cache_read,
-        cache_write_tokens=sample.cache_creation,
-        cache_write_1h_tokens=min(sample.cache_creation_1h, sample.cache_creation) or None,
-    )
-    when = datetime.fromtimestamp(sample.time, UTC)
-    tier = {"service_tier": sample.service_tier} if sample.service_tier else None
-    price = model.calc_price(usage, provider, genai_request_timestamp=when, price_context=tier)
-    return float(price.total_price)
+    def with_advisors(self, sample: Sample) -> list[Sample]:
+        """Each gets a row of its own, though the CLI's figure for the request includes them."""
+        if not sample.advisors:
+            return [sample]
+        share = sum(self._listed(advisor) or 0 for advisor in sample.advisors)
+        return [replace(sample, advisors=None, advisors_usd=share), *sample.advisors]

@@ -1,47 +1,42 @@
 """Usage from every source, into the one ledger."""
 
 import asyncio
-import os
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
-from functools import partial
-from weakref import WeakValueDictionary
+from collections.abc import Callable
+from pathlib import Path
 
-from hivewire import engines, text
+from hivewire import text
 from hivewire.core.agents import inference, links
 from hivewire.core.agents.agent import Agent
 from hivewire.core.journal import Entry, EventName
-from hivewire.core.spending import budgets, quotas
+from hivewire.core.spending import budgets, metering, quotas
 from hivewire.daemon.runtime import Runtime
-from hivewire.daemon.usage import transcripts
 from hivewire.daemon.usage.spool import Spool
+from hivewire.git.projects import branch_name
 from hivewire.protocol.events import Kind
 from hivewire.protocol.usage import (
+    NO_USAGE,
     Answered,
     Finding,
     Gauge,
     OnSubscription,
     QuotaReading,
+    Reviewer,
     Sample,
     TurnEnded,
 )
 from hivewire.store.database import StoreError
+from hivewire.store.ledger import Payer
 
-USAGE_SECONDS = 2  # for which a capped agent's hook waits for its CLI to write its usage
 MAX_UNSTORED = 50_000
-BACKGROUND_READERS = 2  # the other threads stay free for hooks
 
 
 class Usage:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._spool = runtime, Spool(runtime.paths)
         self._unstored: deque[tuple[str, Sample]] = deque(maxlen=MAX_UNSTORED)
-        self._locks = WeakValueDictionary[str, asyncio.Lock]()  # by agent
-        self._in_background = asyncio.Semaphore(BACKGROUND_READERS)
-        self._readers: dict[str, asyncio.Task[None]] = {}
-        self._behind: set[str] = set()
         self._emptying_spool = asyncio.Lock()
 
     async def record(
@@ -49,8 +44,7 @@ class Usage:
     ) -> bool:
         """Store all of the findings or none, with `also` in the same transaction."""
         runtime, prices = self._runtime, self._runtime.prices
-        if any(isinstance(each, Sample) and prices.needs_list(each) for each in findings):
-            await prices.load_list()
+        await prices.prepare(each for each in findings if isinstance(each, Sample))
         gauged = next((f for f in findings if isinstance(f, Sample) and f.moves_gauge), None)
         if gauged and gauged.model and not (agent.session.context_size or gauged.context_size):
             gauged.context_size = await prices.window_of(gauged.model, None)
@@ -89,17 +83,27 @@ class Usage:
                 inference.prompt_answered(hive, agent, finding.time, time.time())
             case Gauge():
                 agent.session.move_gauge(finding.used, finding.size, finding.time)
+            case Reviewer():
+                agent.launch.reviews_itself = finding.is_automatic
             case Sample():
-                self._add_to_ledger(agent, finding)
+                for sample in self._runtime.prices.with_advisors(finding):
+                    self._add_to_ledger(agent, sample)
 
     def _add_to_ledger(self, agent: Agent, sample: Sample) -> None:
-        hive, prices = self._runtime.hive, self._runtime.prices
+        hive, prices, ledger = self._runtime.hive, self._runtime.prices, self._runtime.store.ledger
         sample.session_id = sample.session_id or agent.session.id
         if prices.list_is_gone and prices.needs_list(sample):
             sample.sample_id = sample.sample_id or secrets.token_hex(8)
             self._spool.keep_for_the_next_daemon(agent.agent_id, sample)
         project = agent.project and hive.projects.name_of(agent.project)
-        added, is_new = self._runtime.store.ledger.record(agent, project, sample, prices.of)
+        payer = Payer(agent.agent_id, project, agent.engine, agent.launch.subscription)
+        own_branch = agent.branch or (branch_name(Path(agent.cwd)) if agent.cwd else None)
+        sample.branch = own_branch or sample.branch
+        added, is_new = ledger.record(payer, sample, prices.of)
+        if sample.model == NO_USAGE:
+            metering.give_up(agent, sample.time)
+        elif (turn := metering.note_usage(agent, sample.time, time.time())) is not None:
+            agent.spending.total += ledger.remove(agent.agent_id, _unknown_id(agent, turn))
         budgets.count(hive, agent, added, sample.time)
         if added.unpriced > 0:
             agent.spending.last_unpriced = (sample.model, sample.time)
@@ -108,7 +112,7 @@ class Usage:
             agent.session.model = sample.model or agent.session.model
             if is_new:
                 links.saw_request(agent, sample.time, time.time())
-        if is_new:
+        if is_new and sample.model != NO_USAGE:
             summary = _describe(sample, added.usd)
             hive.log(Entry(sample.time, agent.agent_id, EventName(Kind.COST), summary=summary))
 
@@ -134,82 +138,16 @@ class Usage:
                 path.unlink(missing_ok=True)
                 await asyncio.sleep(0)
 
-    # Transcripts
-
-    async def await_usage(self, agent: Agent) -> None:
-        """Read what there is. A CLI that writes its usage late may be one request behind."""
-        deadline, turn = time.monotonic() + USAGE_SECONDS, agent.turn
-        while (
-            engines.of(agent.engine).writes_usage_late
-            and len(turn.call_times) > 1
-            and not _has_caught_up(agent, turn.call_times[0])
-            and time.monotonic() < deadline
-        ):
-            await asyncio.sleep(0.02)
-        await self._read_transcripts(agent)
-
-    def read_soon(self, agents: Iterable[Agent]) -> None:
-        """Each in a task of its own, so that one agent's files hold up no other's."""
-        for agent in agents:
-            if agent.launch.transcripts or agent.launch.subagent_transcripts:
-                self._behind.add(name := agent.agent_id)
-                if name not in self._readers:
-                    self._readers[name] = asyncio.create_task(self._read_until_done(agent))
-
-    async def all_read(self, seconds: float) -> None:
-        if self._readers:
-            await asyncio.wait(self._readers.values(), timeout=seconds)
-
-    async def _read_until_done(self, agent: Agent) -> None:
-        with self._runtime.failing_alone(f"reading the transcripts of {agent.agent_id}"):
-            while agent.agent_id in self._behind:
-                async with self._in_background:
-                    self._behind.discard(agent.agent_id)
-                    await self._read_transcripts(agent)
-        del self._readers[agent.agent_id]
-
-    async def _read_transcripts(self, agent: Agent) -> None:
-        runtime, name, launch = self._runtime, agent.agent_id, agent.launch
-        if not (source := engines.of(agent.engine).transcripts):
-            return
-        async with self._locks.setdefault(name, asyncio.Lock()):
-            cursors, rows = runtime.store.agents.cursors(name), 0
-            unread = transcripts.unread(
-                source, launch.transcripts, launch.subagent_transcripts, cursors
-            )
-            while read := await asyncio.to_thread(next, unread, None):
-                if runtime.stopping.is_set() or runtime.hive.agents.get(name) is not agent:
-                    return
-                # A resumed or forked session starts with history that was paid for before.
-                fresh = [
-                    finding
-                    for finding in read.findings
-                    if isinstance(finding, OnSubscription) or finding.time >= launch.time
-                ]
-                if launch.link == "bridge":
-                    fresh = [finding for finding in fresh if _is_news_beside_bridge(agent, finding)]
-                move = partial(
-                    runtime.store.agents.move_cursor, name, read.path, read.checksum, read.position
-                )
-                if not await self.record(agent, fresh, also=move):
-                    return
-                if (rows := rows + len(fresh)) > transcripts.MAX_FINDINGS:
-                    await runtime.give_way()
+    async def record_unknown(self, agent: Agent) -> None:
+        """A row with no price stands for the turn's requests, until their usage comes."""
+        row = Sample(
+            time=time.time(), sample_id=_unknown_id(agent, agent.turn.number), model=NO_USAGE
+        )
+        await self.record(agent, [row])
 
 
-def _has_caught_up(agent: Agent, with_time: float) -> bool:
-    try:
-        return os.path.getmtime(agent.launch.transcripts[-1]) >= with_time
-    except (OSError, IndexError):  # it has yet to write one, or never will
-        return time.time() - agent.turn.started > USAGE_SECONDS
-
-
-def _is_news_beside_bridge(agent: Agent, finding: Finding) -> bool:
-    """The bridge counts each request, unless a turn has begun that it has seen nothing of."""
-    if isinstance(finding, Sample):
-        since = agent.launch.unreported_since
-        return since is not None and finding.time > since
-    return isinstance(finding, TurnEnded)
+def _unknown_id(agent: Agent, turn: int) -> str:
+    return f"unknown {agent.launch.time} {turn}"
 
 
 def _describe(sample: Sample, usd: float | None) -> str:

@@ -1,7 +1,7 @@
 """Claude Code: hooks for control, telemetry and transcripts for usage, a session file for Esc."""
 
 from hivewire.engines.claude import attach, hooks, settings, upstream, usage
-from hivewire.engines.descriptor import Engine, Release, Transcripts
+from hivewire.engines.descriptor import Engine, History, Release, Transcripts
 from hivewire.engines.screens import Prompt
 from hivewire.protocol.events import Kind
 
@@ -41,6 +41,8 @@ ENGINE = Engine(
     wakes_itself=True,
     second_signal=hooks.session_state,
     transcripts=Transcripts(usage.read_transcript_line, usage.subagent_files),
+    history=History(usage.history_patterns, usage.read_transcript_line),
+    hides_usage=attach.hides_usage,
     writes_usage_late=True,
     recorded_calls=usage.recorded_calls,
     read_log_record=usage.read_log_record,

@@ -76,6 +76,13 @@ def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     return attachment
 
 
+def hides_usage(invocation: Invocation) -> str | None:
+    flag = "--no-session-persistence"
+    if invocation.has_flag(flag) and _user_has_telemetry_settings(Settings(invocation)):
+        return f"{flag} beside telemetry settings of your own"
+    return None
+
+
 def _timeout(event: str) -> int:
     return HOOK_TIMEOUT if event in ("PreToolUse", "PermissionRequest") else 10
 
@@ -101,5 +108,5 @@ def _telemetry(wiring: Wiring) -> dict[str, str]:
         "OTEL_LOGS_EXPORT_INTERVAL": "500",
         "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json",
         "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": wiring.telemetry_url,
-        "OTEL_EXPORTER_OTLP_LOGS_HEADERS": f"X-Hivewire-Secret={wiring.telemetry_secret}",
+        **wiring.telemetry_header,
     }

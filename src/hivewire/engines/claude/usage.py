@@ -4,11 +4,18 @@ and compaction, but are there when telemetry is not."""
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
+from msgspec import Raw, Struct, convert, field
+
+from hivewire.engines import files
+from hivewire.engines.claude import settings
+from hivewire.engines.invocation import Invocation
 from hivewire.engines.payloads import sample, seconds
 from hivewire.engines.records import Asked, Ran, Records
-from hivewire.protocol import jsonio
-from hivewire.protocol.usage import Finding, OnSubscription, TurnEnded
+from hivewire.protocol import anthropic, jsonio
+from hivewire.protocol.usage import FROM_LOG, Finding, LogFacts, OnSubscription, Sample, TurnEnded
+from hivewire.protocol.values import Dollars, FilePath, Label
 
 
 def read_log_record(record: dict[str, Any]) -> list[Finding]:
@@ -29,43 +36,86 @@ def read_log_record(record: dict[str, Any]) -> list[Finding]:
         cache_read=record.get("cache_read_tokens"),
         cache_creation=record.get("cache_creation_tokens"),
         cache_creation_1h=record.get("cache_creation_1h_tokens"),
-        usd=record.get("cost_usd"),
+        usd=record.get("cost_usd") if _knows_the_model(record) else None,
         moves_gauge=asked_by.startswith(("repl_main_thread", "sdk")) and "agent_id" not in record,
         context_size=record.get("context_window_size"),
     )
     return [found]
 
 
+def _knows_the_model(record: dict[str, Any]) -> bool:
+    """For any other, its figure is a guess. Versions that name a model's family also give the
+    window of each model that they know."""
+    family = record.get("canonical_model")
+    is_listed = "context_window_size" in record or not family
+    return is_listed and "claude" in str(family or record.get("model")).lower()
+
+
 def subagent_files(transcript: Path) -> list[Path]:
     return list((transcript.with_suffix("") / "subagents").rglob("*.jsonl"))
 
 
-def read_transcript_line(line: bytes) -> list[Finding]:
-    if b'"usage"' not in line and b'"api-request-route"' not in line:
+def history_patterns(invocation: Invocation) -> list[str]:
+    folders = [settings.config_folder(invocation)]
+    if not invocation.env.get("CLAUDE_CONFIG_DIR"):  # where some versions of 2025 kept it
+        folders.append(invocation.folder("XDG_CONFIG_HOME", ".config") / "claude")
+    return [pattern for each in folders for pattern in files.globs(each, "projects/**/*.jsonl")]
+
+
+class _Message(Struct, gc=False):
+    id: Label | None = None
+    model: Label | None = None
+    usage: Raw = Raw()
+
+
+class _Row(Struct, rename="camel", gc=False):
+    """Only what is needed of a line, since histories are large."""
+
+    type: str = ""
+    timestamp: str = ""
+    message: _Message | str | None = None
+    request_id: Label | None = None
+    session_id: Label | None = None
+    request_session_id: Label | None = None  # in a fork's copy of a line
+    cwd: FilePath | None = None
+    git_branch: Label | None = None
+    is_sidechain: bool | None = None
+    is_api_error_message: bool | None = None
+    credential: str | None = None
+    cost: Dollars | None = field(name="costUSD", default=None)  # until version 1.0
+
+
+def read_transcript_line(line: bytes, facts: LogFacts) -> list[Finding]:
+    if facts.folder and line.find(b'"type":"user","message"', 0, 300) > 0:
+        return []  # most of a history's bytes, and the quickest way past them
+    row: _Row = jsonio.loads(line, _Row)
+    facts.folder = facts.folder or row.cwd  # later lines follow the agent's `cd`
+    if row.type != "assistant" or not isinstance(message := row.message, _Message):
+        is_login = row.type == "api-request-route" and row.credential == "login"
+        return [OnSubscription()] if is_login else []
+    if message.model == "<synthetic>":  # written by the CLI, not by a model
+        failed = row.is_api_error_message and not row.is_sidechain
+        return [TurnEnded(seconds(row.timestamp), "error")] if failed else []
+    if not (request := row.request_id or message.id):
+        raise ValueError("a reply with no id")
+    # A reply takes a line for each of its blocks.
+    if facts.last_seen == (seen := f"{request} {crc32(message.usage)}"):
         return []
-    row = jsonio.loads(line)
-    if row.get("type") == "api-request-route":
-        return [OnSubscription()] if row.get("credential") == "login" else []
-    if row.get("type") != "assistant":
-        return []
-    time, message = seconds(row["timestamp"]), row["message"]
-    if message.get("model") == "<synthetic>":  # written by the CLI, not by a model
-        failed = row.get("isApiErrorMessage") and not row.get("isSidechain")
-        return [TurnEnded(time, "error")] if failed else []
-    usage = message["usage"]
-    found = sample(
-        time=time,
-        sample_id=row.get("requestId") or message["id"],
-        source=None if row.get("requestId") else "transcript",
-        session_id=row.get("sessionId"),
-        model=message.get("model"),
-        input=usage.get("input_tokens"),
-        output=usage.get("output_tokens"),
-        cache_read=usage.get("cache_read_input_tokens"),
-        cache_creation=usage.get("cache_creation_input_tokens"),
-        cache_creation_1h=(usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),
-        moves_gauge=not row.get("isSidechain"),
-    )
+    own, *advisors = anthropic.billed(jsonio.loads(message.usage))
+    about = {
+        "time": seconds(row.timestamp),
+        "session_id": row.request_session_id or row.session_id,
+        "branch": row.git_branch if row.git_branch != "HEAD" else None,
+    }
+    own |= {"sample_id": request, "source": None if row.request_id else FROM_LOG}
+    own |= {"model": message.model, "usd": row.cost, "moves_gauge": not row.is_sidechain}
+    found = convert(own | about, Sample)
+    if advisors:
+        found.advisors = [
+            sample(sample_id=f"{request} advisor {number}", **about, **advisor)
+            for number, advisor in enumerate(advisors)
+        ]
+    facts.last_seen = seen
     return [found]
 
 

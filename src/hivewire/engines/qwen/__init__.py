@@ -1,6 +1,14 @@
 """Qwen Code, through the bridge where it can be, and else through its hooks."""
 
-from hivewire.engines.descriptor import Bridge, Engine, Release, Transcripts, session_id_flag
+from hivewire.engines import gemini_logs
+from hivewire.engines.descriptor import (
+    Bridge,
+    Engine,
+    History,
+    Release,
+    Transcripts,
+    session_id_flag,
+)
 from hivewire.engines.qwen import hooks
 from hivewire.engines.qwen.upstream import locate
 from hivewire.engines.screens import Prompt
@@ -32,6 +40,9 @@ ENGINE = Engine(
     interrupt_keys=("Escape",),
     recorded_calls=hooks.recorded_calls,
     transcripts=Transcripts(hooks.read_line),
+    history=History(
+        hooks.history_patterns, hooks.read_line, gemini_logs.read_whole, gemini_logs.note_place
+    ),
     bridge=Bridge(
         beside_hooks=True,
         api="openai",

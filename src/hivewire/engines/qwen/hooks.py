@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hivewire.engines import payloads
+from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, TurnFacts, Wiring
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, Settings
@@ -15,7 +15,7 @@ from hivewire.errors import HiveError
 from hivewire.protocol import jsonio
 from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.jsonio import dig
-from hivewire.protocol.usage import Finding, Gauge, TurnEnded
+from hivewire.protocol.usage import Finding, Gauge, LogFacts, TurnEnded
 
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
@@ -80,7 +80,15 @@ def reply(name: str, decision: Decision) -> str:
     return payloads.flat_text(name, Decision(deny=decision.deny, context=decision.context))
 
 
-def read_line(line: bytes) -> list[Finding]:
+def history_patterns(invocation: Invocation) -> list[str]:
+    home = invocation.folder("QWEN_HOME", ".qwen")
+    moved = dig(files.read_json(home / "settings.json"), "advanced", "runtimeOutputDir")
+    runtime = invocation.env.get("QWEN_RUNTIME_DIR") or moved
+    folder = invocation.path(runtime) if runtime else home
+    return files.globs(folder, "projects/*/chats/**/*.jsonl", "tmp/*/chats/*.json*")
+
+
+def read_line(line: bytes, facts: LogFacts) -> list[Finding]:
     if not any(word in line for word in (b"api_response", b"usageMetadata", b'"cancelled"')):
         return []
     row = jsonio.loads(line)
@@ -94,7 +102,10 @@ def read_line(line: bytes) -> list[Finding]:
     total, cached = reported["input_token_count"], reported.get("cached_content_token_count")
     sample = payloads.sample(
         time=time,
-        sample_id=row["uuid"],
+        sample_id=row["uuid"],  # a fork's copy keeps it
+        session_id=dig(row, "forkedFrom", "sessionId") or row.get("sessionId"),
+        folder=row.get("cwd"),
+        branch=row.get("gitBranch"),
         model=reported.get("model"),
         input=payloads.uncached(total, cached),
         # Thoughts are inside the output for some providers and beside it for others.

@@ -40,7 +40,7 @@ export const Hivewire = async ({ client }) => {
 
     "chat.params": async ({ sessionID, agent, model }) => {
       if (agent === "title") return;
-      Object.assign(of(sessionID), { model: model.id, window: model.limit?.context });
+      Object.assign(of(sessionID), { model: model.id, provider: model.providerID, window: model.limit?.context });
       if (!halting.delete(sessionID)) return;
       abort(sessionID);
       throw new Error("Stopped by hivewire.");

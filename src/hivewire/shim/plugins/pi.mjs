@@ -43,9 +43,25 @@ export default function hivewire(pi) {
     return context ? { content: [...content, { type: "text", text: context }] } : undefined;
   });
 
-  pi.on("message_end", ({ message: { usage, model, responseId, timestamp } }, ctx) => {
-    if (usage?.totalTokens) tell("CostSample", about(ctx, { usage, model, responseId, timestamp }));
+  pi.on("message_end", ({ message: { usage, model, provider, responseId, timestamp } }, ctx) => {
+    if (!usage?.totalTokens) return;
+    tell("CostSample", about(ctx, { usage, model: model ?? ctx.model?.id, provider, responseId, timestamp }));
   });
+
+  // Compactions, summaries and cache warming are entries of the session, and not messages.
+  let entriesSeen;
+  const reportEntries = (_, ctx) => {
+    const entries = ctx.sessionManager.getEntries();
+    for (const { id: entry, usage, model, provider, timestamp } of entries.slice(entriesSeen)) {
+      if (!usage?.totalTokens) continue;
+      tell("CostSample", about(ctx, { entry, usage, model: model ?? ctx.model?.id, provider, timestamp }));
+    }
+    entriesSeen = entries.length;
+  };
+  pi.on("session_start", (_, ctx) => void (entriesSeen = ctx.sessionManager.getEntries().length));
+  for (const event of ["session_compact", "session_tree", "turn_end", "session_shutdown"]) {
+    pi.on(event, reportEntries);
+  }
 
   pi.on("turn_end", ({ message }, ctx) => {
     if (message.stopReason !== "stop") return;

@@ -24,15 +24,17 @@ function plan(quota) {
   return section(`Plan quota: ${quota.account}`, windows.length ? h("div.gauges", windows.map(gauge)) : note("Its windows have reset."));
 }
 
-function report({ total, series, hourly, burn_text, output_text, cache_share: cached, by_project, by_agent, by_model, quotas }) {
+function report({ total, series, hourly, burn_text, output_text, cache_share: cached, by_project, by_agent, by_model, quotas, imports_history }) {
   const label = (time) => clock(time, hourly ? undefined : { month: "short", day: "numeric" });
   const items = series.map((row) => ({ value: row.usd ?? 0, text: row.cost_text, label: label(row.time) }));
   const notes = [
-    total.unpriced > 0 && `+? marks requests with no price (${total.unpriced}); add one in config.toml.`,
+    total.unpriced > 0 && `+? marks requests with no price (${total.unpriced}); see hivewire prices.`,
     total.estimated > 0 && `~ marks estimated tokens (${total.estimated} requests).`,
     total.subscription > 0 && `Requests under a subscription (${total.subscription}) are in API-equivalent dollars.`,
+    total.outside > 0 && `Requests that were not on the wire (${total.outside}) count against no cap.`,
   ];
   return [
+    !total.requests && !imports_history && note("To add what your CLIs have spent so far, run: hivewire import"),
     h(
       "div.stats",
       figure("Spent", total.cost_text, `${total.requests_text} requests`),

@@ -1,0 +1,95 @@
+"""Usage and endings in the events that GitHub Copilot CLI keeps of a session."""
+
+import re
+from collections.abc import Iterator
+
+from hivewire.engines import payloads
+from hivewire.protocol import jsonio
+from hivewire.protocol.jsonio import Json, dig
+from hivewire.protocol.usage import Answered, Finding, LogFacts, Sample, TurnEnded
+
+USD_PER_NANO_CREDIT = 0.01 / 1e9
+MAX_REQUESTS = 100_000  # that one running total can stand for
+
+_WANTED = re.compile(
+    rb'"(session\.(usage_record|error|start|resume|context_changed|shutdown)|abort'
+    rb'|permission\.completed|assistant\.message)"'
+)
+_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+
+
+def read_line(line: bytes, facts: LogFacts) -> list[Finding]:
+    if not _WANTED.search(line):
+        return []
+    row = jsonio.loads(line)
+    time, data = payloads.seconds(row["timestamp"]), jsonio.table(row.get("data"))
+    match row["type"]:
+        case "session.start" | "session.resume" | "session.context_changed":
+            place = data.get("context") or data
+            facts.session_id = facts.session_id or data.get("sessionId")
+            facts.folder, facts.branch = place.get("cwd") or facts.folder, place.get("branch")
+        case "assistant.message":
+            facts.replies += 1
+        case "session.usage_record":
+            facts.itemised, usage = True, data["usage"]
+            found = _sample(time, row["id"], usage, dig(usage, "copilotUsage", "totalNanoAiu"))
+            found.provider = None if usage.get("isByok") else "github-copilot"
+            is_main = usage.get("interactionType") in (None, "conversation-agent")
+            found.moves_gauge = is_main and not row.get("agentId")
+            return [found]
+        case "session.shutdown" if not facts.itemised:
+            return list(_from_totals(time, row["id"], data.get("modelMetrics") or {}, facts))
+        case "permission.completed":
+            return [Answered(time)]
+        case "session.error" | "abort" if not row.get("agentId"):
+            return [TurnEnded(time, "interrupted" if row["type"] == "abort" else "error")]
+    return []
+
+
+def _from_totals(time: float, event: str, metrics: Json, facts: LogFacts) -> Iterator[Sample]:
+    """Older versions record only totals, at their exit. Those are spread evenly over the requests,
+    so that none looks long enough for a higher price."""
+    totals = {
+        model: [
+            int(amount or 0)
+            for amount in (
+                dig(each, "requests", "count"),
+                each.get("totalNanoAiu"),
+                *map(each["usage"].get, _COUNTS),
+            )
+        ]
+        for model, each in metrics.items()
+    }
+    before = facts.totals if _goes_on_from(facts, totals) else {}
+    facts.totals, facts.replies = totals, 0
+    for model, now in totals.items():
+        requests, *amounts = (a - b for a, b in zip(now, before.get(model, [0] * 6), strict=True))
+        shares = min(max(requests, 1), MAX_REQUESTS) if any(amounts) else 0
+        for n in range(shares):
+            credits, *counts = (each // shares + (n < each % shares) for each in amounts)
+            usage = dict(zip(_COUNTS, counts, strict=True), model=model)
+            yield _sample(time, f"{event} {model} {n}", usage, credits)
+
+
+def _goes_on_from(facts: LogFacts, totals: dict[str, list[int]]) -> bool:
+    """After a resume, some versions go on counting, and some start again from nothing."""
+    before, now = (sum(each[0] for each in them.values()) for them in (facts.totals, totals))
+    return now >= before + facts.replies and all(
+        model in totals and all(a >= b for a, b in zip(totals[model], earlier, strict=True))
+        for model, earlier in facts.totals.items()
+    )
+
+
+def _sample(time: float, request: str, usage: Json, nano_credits: float | None) -> Sample:
+    read, written = usage.get("cacheReadTokens"), usage.get("cacheWriteTokens")
+    return payloads.sample(
+        time=time,
+        sample_id=request,
+        model=usage.get("model"),
+        input=payloads.uncached(usage["inputTokens"], read, written),
+        output=usage.get("outputTokens"),
+        cache_read=read,
+        cache_creation=written,
+        usd=nano_credits * USD_PER_NANO_CREDIT if nano_credits else None,
+        context_size=usage.get("maxPromptTokens"),
+    )
