@@ -44,6 +44,7 @@ def meanwhile(hive, job):
             began = time.perf_counter()
             hive.send("PreToolUse", agent="a0", **bash("pytest -q tests/test_api.py"))
             waits.append(1000 * (time.perf_counter() - began))
+            time.sleep(0.002)
     return slow.result(), max(waits)
 
 

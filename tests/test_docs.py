@@ -37,6 +37,7 @@ def test_links_lead_somewhere():
         "ps": results.AgentView,
         "events": results.EntryView,
         "cost": results.CostRow,
+        "prices": results.PriceView,
         "rules": results.RuleView,
         "budget": results.CapView,
         "quota": results.PlanView,

@@ -45,14 +45,18 @@ def install_python_program(folder, requirement, python):
     subprocess.run([*install, requirement], check=True)
 
 
+def install_node_program(folder, package):
+    command = ["npm", "install", "--silent", "--no-package-lock", "--prefix", folder, package]
+    env = os.environ | {"PATH": f"{NODE_FOLDER / 'bin'}:{os.environ['PATH']}"}
+    subprocess.run(command, env=env, check=True)
+
+
 def install(engine):
     release, folder = engine.release, folder_of(engine)
     if release.registry == "pypi":
         install_python_program(folder, f"{release.package}=={release.version}", ">=3.10,<3.13")
-        return
-    command = ["npm", "install", "--silent", "--no-package-lock", "--prefix", folder]
-    env = os.environ | {"PATH": f"{NODE_FOLDER / 'bin'}:{os.environ['PATH']}"}
-    subprocess.run([*command, f"{release.package}@{release.version}"], env=env, check=True)
+    else:
+        install_node_program(folder, f"{release.package}@{release.version}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+import msgspec
 from aiohttp import ClientError, ClientResponse
 
 from hivewire.bridge import codings
@@ -167,12 +168,14 @@ class ModelReply:
             time=time.time(),
             upstream=upstream,
             service_tier=reader.service_tier,
-            **reader.terms,
+            speed=reader.billed.speed,
+            region=reader.billed.region,
+            web_searches=reader.billed.web_searches or None,
             **thread(self._role),
         )
-        for advisor in reader.advisors:
+        for advisor in reader.billed.advisors or ():
             about = {"sample_id": secrets.token_hex(12), "time": time.time(), "upstream": upstream}
-            self._link.tell(Kind.COST, **advisor, **about, **thread("side"))
+            self._link.tell(Kind.COST, **msgspec.to_builtins(advisor) | about, **thread("side"))
 
 
 def _may_stream(link: Link, call: ToolCall) -> bool:

@@ -81,6 +81,7 @@ class _Import:
     def run(self) -> None:
         sent: deque[Future[int]] = deque()
         sender = ThreadPoolExecutor(1)
+        sys.setswitchinterval(0.0002)  # or the daemon would wait for the sender to get its turn
         try:
             for batch in self._batches():
                 sent.append(sender.submit(self._send, batch))

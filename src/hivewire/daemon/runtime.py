@@ -51,6 +51,7 @@ class Runtime:
         self._standing_gates = StandingGates(paths)
         self._config_file = ConfigFile(paths)
         self._flush_due = 0.0
+        self._flushing: asyncio.Task[bool] | None = None
         self._failed: set[str] = set()
         self.hive.edit_gates(HIVE)
         approvals.after_restart(self.hive, time.time())
@@ -146,10 +147,11 @@ class Runtime:
     async def give_way(self) -> None:
         """Call this between the batches of a long write. It flushes them off the loop as they
         come, or SQLite would in the end flush a large log in the middle of some hook's commit."""
-        if time.monotonic() < self._flush_due:
-            await asyncio.sleep(0.001)
-        else:
-            await asyncio.to_thread(self.store.checkpoint, erase=False)
+        await asyncio.sleep(0)
+        if time.monotonic() >= self._flush_due:
+            if self._flushing:
+                await asyncio.wait([self._flushing])
+            self._flushing = asyncio.create_task(asyncio.to_thread(self.store.checkpoint, False))
             self._flush_due = time.monotonic() + FLUSH_SECONDS
 
     def commit_or_raise(self) -> None:

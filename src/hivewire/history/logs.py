@@ -27,6 +27,7 @@ File = BinaryIO | BufferedIOBase
 
 MAX_LINE = 256 * 1024 * 1024
 _UNKNOWN = "it is damaged, or in a format that hivewire does not know"
+_BRACE = ord("{")
 _A_REPLY = re.compile(rb'"(role|type)": ?"(assistant|gemini)')
 
 
@@ -85,14 +86,17 @@ def read_lines(read_line: ReadLine, path: str, cursor: Cursor, most: int) -> Ite
             position = file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
         findings: list[Finding] = []
         for line in iter(partial(file.readline, MAX_LINE), b""):
-            if not line.endswith(b"\n") and len(line) < MAX_LINE:
+            if line[-2:] == b"}\n" and line[0] == _BRACE:
+                findings += _findings_in(read_line, line, facts)
+            elif line.endswith(b"\n") or len(line) == MAX_LINE:
+                findings += _findings_in_untidy(read_line, line, facts)
+            else:
                 # It may be whole or still growing, so it is tried now and read again later.
-                findings += _findings_in(read_line, line, trial := replace(facts))
+                findings += _findings_in_untidy(read_line, line, trial := replace(facts))
                 facts.is_cut = trial.bad_lines > facts.bad_lines
                 facts.has_usage = trial.has_usage
                 break
             position += len(line)
-            findings += _findings_in(read_line, line, facts)
             if len(findings) >= most:
                 after = Cursor(position, _checksum(file, position), None, _checked(facts))
                 yield Stretch(after, findings, replaced)
@@ -124,14 +128,15 @@ def _checksum(file: File, position: int) -> int:
     return zlib.crc32(file.read(position - start))
 
 
+def _findings_in_untidy(read_line: ReadLine, line: bytes, facts: LogFacts) -> list[Finding]:
+    if (line := line.strip()).startswith(b"{") and _is_json(line):
+        return _findings_in(read_line, line, facts)
+    facts.bad_lines += bool(line)
+    return []
+
+
 def _findings_in(read_line: ReadLine, line: bytes, facts: LogFacts) -> list[Finding]:
     """A line that cannot be read is counted, and stops none after it."""
-    if not (line.startswith(b"{") and line.endswith(b"}\n")):
-        if not (line := line.strip()):
-            return []
-        if not (line.startswith(b"{") and _is_json(line)):
-            facts.bad_lines += 1
-            return []
     if not (facts.has_usage or facts.has_replies):
         facts.has_replies = bool(_A_REPLY.search(line, 0, 1000))
     try:
@@ -165,9 +170,8 @@ def _completed(findings: list[Finding], facts: LogFacts) -> list[Finding]:
         if isinstance(found, Sample):
             facts.has_usage = True
             _check_place(facts.session_id, facts.folder, facts.branch)
-            for each in (found, *(found.advisors or ())):
-                each.session_id = each.session_id or facts.session_id
-                each.folder, each.branch = each.folder or facts.folder, each.branch or facts.branch
+            found.session_id = found.session_id or facts.session_id
+            found.folder, found.branch = found.folder or facts.folder, found.branch or facts.branch
         elif isinstance(found, OnSubscription | QuotaReading):
             facts.subscription = True
     return findings

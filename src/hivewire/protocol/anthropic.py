@@ -1,31 +1,63 @@
 """Anthropic's `usage` object, which the bridge and Claude Code's transcripts both carry."""
 
-from hivewire.protocol.jsonio import Json, count, table, tables
+from msgspec import Struct
+
+from hivewire.protocol.usage import Sample
+from hivewire.protocol.values import Count, Label
 
 
-def billed(usage: Json) -> list[Json]:
-    """Fields of a `Sample`: the request's own, and then those of each advisor that it has asked."""
-    own = _counts(usage)
-    own["web_searches"] = count(table(usage.get("server_tool_use")).get("web_search_requests"))
-    own["speed"] = "fast" if usage.get("speed") == "fast" else None
-    own["region"] = "us" if usage.get("inference_geo") == "us" else None
-    found = [own]
-    # These two kinds of step are billed, but left out of the top-level counts.
-    for step in tables(usage.get("iterations")):
-        if step.get("type") == "compaction":
-            own |= {name: own[name] + amount for name, amount in _counts(step).items()}
-        elif step.get("type") == "advisor_message":
-            model = str(step.get("model") or "")[:200] or None
-            found.append(_counts(step) | {"model": model, "region": own["region"]})
-    return found
+class _CacheCreation(Struct, gc=False):
+    ephemeral_1h_input_tokens: Count | None = None
 
 
-def _counts(usage: Json) -> Json:
-    lasting = table(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")
-    return {
-        "input": count(usage.get("input_tokens")),
-        "output": count(usage.get("output_tokens")),
-        "cache_read": count(usage.get("cache_read_input_tokens")),
-        "cache_creation": count(usage.get("cache_creation_input_tokens")),
-        "cache_creation_1h": count(lasting),
-    }
+class _ServerTools(Struct, gc=False):
+    web_search_requests: Count | None = None
+
+
+class _Step(Struct, gc=False):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_creation: _CacheCreation | None = None
+    type: str | None = None
+    model: Label | None = None
+
+    def add_to(self, sample: Sample) -> Sample:
+        sample.input += self.input_tokens or 0
+        sample.output += self.output_tokens or 0
+        sample.cache_read += self.cache_read_input_tokens or 0
+        sample.cache_creation += self.cache_creation_input_tokens or 0
+        if self.cache_creation:
+            sample.cache_creation_1h += self.cache_creation.ephemeral_1h_input_tokens or 0
+        return sample
+
+
+class Usage(_Step):
+    server_tool_use: _ServerTools | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: list[_Step] | None = None
+
+    def fill(self, sample: Sample) -> Sample:
+        """With all that is billed."""
+        self.add_to(sample)
+        if self.server_tool_use:
+            sample.web_searches = self.server_tool_use.web_search_requests or 0
+        sample.speed = "fast" if self.speed == "fast" else None
+        sample.region = "us" if self.inference_geo == "us" else None
+        # These two kinds of step are left out of the top-level counts.
+        for number, step in enumerate(self.iterations or ()):
+            if step.type == "compaction":
+                step.add_to(sample)
+            elif step.type == "advisor_message":
+                advisor = Sample(
+                    time=sample.time,
+                    sample_id=f"{sample.sample_id} advisor {number}"[-500:],
+                    session_id=sample.session_id,
+                    branch=sample.branch,
+                    model=step.model,
+                    region=sample.region,
+                )
+                sample.advisors = [*(sample.advisors or ()), step.add_to(advisor)]
+        return sample

@@ -37,11 +37,3 @@ def dig(tree: Any, *keys: str) -> Any:
     for key in keys:
         tree = tree.get(key) if isinstance(tree, dict) else None
     return tree
-
-
-def count(*candidates: Any) -> int:
-    """The first that is a positive number."""
-    for each in candidates:
-        if isinstance(each, int | float) and each > 0:
-            return int(each)
-    return 0

@@ -24,6 +24,10 @@ from hivewire.store.totals import Totals
 StoreError = sqlite3.Error
 Answer = TypeVar("Answer")
 
+# Without an adapter, binding either takes a slow search for one.
+sqlite3.register_adapter(type(None), lambda none: None)
+sqlite3.register_adapter(bool, int)
+
 READERS = 2  # so that one long report does not hold up the next
 
 

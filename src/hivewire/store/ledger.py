@@ -35,6 +35,14 @@ _OF_SAMPLE = ("time", "session_id", "branch", "model", "estimated", "sample_id",
 _COLUMNS = (*Payer._fields, *_OF_SAMPLE, *TOKEN_FIELDS, "reported_usd", "usd", "terms", "day")
 _INSERT = f"INSERT INTO ledger ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _REVISED = ", ".join(f"{column} = ?" for column in (*TOKEN_FIELDS, "reported_usd", "usd", "terms"))
+_GROUPS = "day, agent_id, project, engine, model, branch, session_id"
+SUMS = (*TOKEN_FIELDS, "estimated", "subscription")
+_ADD_UP = f"""
+    INSERT INTO additions ({_GROUPS}, {", ".join(SUMS)}, requests, unpriced, usd, first, last)
+    SELECT {_GROUPS}, {", ".join(f"sum({each})" for each in SUMS)},
+        count(*), count(*) - count(usd), total(usd), min(time), max(time)
+    FROM ledger WHERE id > ? GROUP BY {_GROUPS}
+"""
 _SAME_SIZE = (
     "input + cache_read + cache_creation = :context"
     " AND time BETWEEN :time - :seconds AND :time + :seconds"
@@ -134,7 +142,11 @@ class Ledger:
             for payer, sample in fresh.values()
             if not (may_pair and self._pair_with_the_wire(payer, sample))
         ]
+        [[last]] = self._run("SELECT coalesce(max(id), 0) FROM ledger")
+        self._run("INSERT INTO batching VALUES (1)")
         self._database.executemany(_INSERT, rows)
+        self._run(_ADD_UP, [last])
+        self._run("DELETE FROM batching")
         return len(rows)
 
     def _pair_with_the_wire(self, payer: Payer, sample: Sample) -> bool:

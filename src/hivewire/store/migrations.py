@@ -93,26 +93,45 @@ _FORMAT_1 = f"""
     """
 
 
-def _rolled_up_2(row: str, sign: int) -> str:
-    """As `_rolled_up`, with the branch. The sums of days keep rows from outside the hive apart."""
-    keys = ("agent_id", "project", "engine", "model", "branch")
-    whose = ", ".join(f"coalesce({row}.{key}, '')" for key in keys)
-    outside = f"iif({row}.agent_id GLOB '* (outside)', ' (outside)', '')"
-    counts = ("input", "output", "cache_read", "cache_creation", "estimated", "subscription")
-    amounts = {
-        "requests": "1",
-        "unpriced": f"({row}.usd IS NULL)",
-        "usd": f"coalesce({row}.usd, 0)",
-    }
-    amounts |= {count: f"{row}.{count}" for count in counts}
-    added = ", ".join(f"{sign} * {amount}" for amount in amounts.values())
-    key = f"level, day, {', '.join(keys)}, session_id"
+_KEYS_2 = ("agent_id", "project", "engine", "model", "branch")
+_COUNTS_2 = ("input", "output", "cache_read", "cache_creation", "estimated", "subscription")
+
+
+def _roll_up_2() -> str:
+    """Whatever is inserted into the view `additions` is added to three levels of sums and to the
+    spans of days. Triggers do that for each ledger row, unless `batching` has a row: whoever
+    inserts many at once adds them up first."""
+    amounts = ("requests", "unpriced", "usd", *_COUNTS_2)
+    columns = ", ".join(("day", *_KEYS_2, "session_id", *amounts, "first", "last"))
+    key = f"level, day, {', '.join(_KEYS_2)}, session_id"
+    whose = ", ".join(f"coalesce(new.{each}, '')" for each in _KEYS_2)
+    outside = "iif(new.agent_id GLOB '* (outside)', ' (outside)', '')"
+    added = ", ".join(f"new.{each}" for each in amounts)
+
+    def addition(row: str, sign: int) -> str:
+        place = (f"{row}.{each}" for each in ("day", *_KEYS_2, "session_id"))
+        own = ("1", f"({row}.usd IS NULL)", f"coalesce({row}.usd, 0)")
+        signed = (f"{sign} * {each}" for each in (*own, *(f"{row}.{c}" for c in _COUNTS_2)))
+        values = ", ".join((*place, *signed, f"{row}.time", f"{row}.time"))
+        return f"INSERT INTO additions ({columns}) VALUES ({values});"
+
     return f"""
-        INSERT INTO rollup ({key}, {", ".join(amounts)}) VALUES
-            ('detail', {row}.day, {whose}, coalesce({row}.session_id, ''), {added}),
-            ('ever', '', {whose}, '', {added}),
-            ('days', {row}.day, {outside}, '', '', '', '', '', {added})
-        ON CONFLICT ({key}) DO UPDATE SET {", ".join(f"{c} = {c} + excluded.{c}" for c in amounts)};
+        CREATE VIEW additions AS SELECT *, 0 AS first, 0 AS last FROM rollup WHERE 0;
+        CREATE TRIGGER add_up INSTEAD OF INSERT ON additions BEGIN
+            INSERT INTO rollup ({key}, {", ".join(amounts)}) VALUES
+                ('detail', new.day, {whose}, coalesce(new.session_id, ''), {added}),
+                ('ever', '', {whose}, '', {added}),
+                ('days', new.day, {outside}, '', '', '', '', '', {added})
+            ON CONFLICT ({key})
+            DO UPDATE SET {", ".join(f"{each} = {each} + excluded.{each}" for each in amounts)};
+            INSERT INTO days VALUES (new.day, new.first, new.last) ON CONFLICT (day)
+            DO UPDATE SET first = min(first, new.first), last = max(last, new.last);
+        END;
+        CREATE TRIGGER roll_up AFTER INSERT ON ledger WHEN NOT EXISTS (SELECT 1 FROM batching)
+        BEGIN {addition("new", 1)} END;
+        CREATE TRIGGER roll_back AFTER DELETE ON ledger BEGIN {addition("old", -1)} END;
+        CREATE TRIGGER roll_up_again AFTER UPDATE OF usd, project, subscription ON ledger
+        BEGIN {addition("old", -1)} {addition("new", 1)} END;
     """
 
 
@@ -126,10 +145,6 @@ _FORMAT_2 = f"""
     );
     CREATE TABLE days (day TEXT PRIMARY KEY, first REAL NOT NULL, last REAL NOT NULL);
     INSERT INTO days SELECT day, min(time), max(time) FROM ledger GROUP BY day;
-    CREATE TRIGGER span_days AFTER INSERT ON ledger BEGIN
-        INSERT INTO days VALUES (new.day, new.time, new.time)
-        ON CONFLICT (day) DO UPDATE SET first = min(first, new.time), last = max(last, new.time);
-    END;
 
     DROP TABLE cursors;
     CREATE TABLE cursors (
@@ -155,10 +170,8 @@ _FORMAT_2 = f"""
     ) WITHOUT ROWID;
     INSERT INTO rollup SELECT *, '' FROM rollup_1;
     DROP TABLE rollup_1;
-    CREATE TRIGGER roll_up AFTER INSERT ON ledger BEGIN {_rolled_up_2("new", 1)} END;
-    CREATE TRIGGER roll_back AFTER DELETE ON ledger BEGIN {_rolled_up_2("old", -1)} END;
-    CREATE TRIGGER roll_up_again AFTER UPDATE OF usd, project, subscription ON ledger
-    BEGIN {_rolled_up_2("old", -1)} {_rolled_up_2("new", 1)} END;
+    CREATE TABLE batching (is_on INTEGER);
+    {_roll_up_2()}
     """
 
 # Where the fields of format 1's flat record of an agent go: their part, and their name in it.

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple, cast
 
 from hivewire.api.results import PERIODS, CostKey, CostRow
 from hivewire.core.spending.spend import Spend
-from hivewire.protocol.usage import CAPPED_TOKENS, TOKEN_FIELDS
-from hivewire.store.ledger import OUTSIDE
+from hivewire.protocol.usage import CAPPED_TOKENS
+from hivewire.store.ledger import OUTSIDE, SUMS
 
-_SUMS = (*TOKEN_FIELDS, "estimated", "subscription")
 _KEYS: dict[CostKey, str] = {
     "agent": "agent_id",
     "project": "project",
@@ -29,16 +28,16 @@ _KEYS: dict[CostKey, str] = {
 }
 _IS_OUTSIDE = f"(agent_id GLOB '*{OUTSIDE}')"
 _OF_REQUESTS = (
-    f"1 AS requests, {_IS_OUTSIDE} AS outside, usd, usd IS NULL AS unpriced, {', '.join(_SUMS)}"
+    f"1 AS requests, {_IS_OUTSIDE} AS outside, usd, usd IS NULL AS unpriced, {', '.join(SUMS)}"
     " FROM ledger"
 )
 _OF_ROLLUP = (
-    f"requests, requests * {_IS_OUTSIDE} AS outside, usd, unpriced, {', '.join(_SUMS)} FROM rollup"
+    f"requests, requests * {_IS_OUTSIDE} AS outside, usd, unpriced, {', '.join(SUMS)} FROM rollup"
 )
 _ADDED_UP = (
     "sum(requests) AS requests, sum(unpriced) AS unpriced,"
     " iif(sum(unpriced) = sum(requests), NULL, round(sum(usd), 9)) AS usd, "
-    + ", ".join(f"sum({column}) AS {column}" for column in (*_SUMS, "outside"))
+    + ", ".join(f"sum({column}) AS {column}" for column in (*SUMS, "outside"))
 )
 _NOTHING = {
     "key": None,
@@ -46,7 +45,7 @@ _NOTHING = {
     "unpriced": 0,
     "outside": 0,
     "usd": None,
-    **dict.fromkeys(_SUMS, 0),
+    **dict.fromkeys(SUMS, 0),
 }
 
 

@@ -1,7 +1,10 @@
 """Anthropic's Messages API."""
 
 import re
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from hivewire.bridge.dialects.base import (
     DENIED_TOOL,
@@ -10,11 +13,13 @@ from hivewire.bridge.dialects.base import (
     Said,
     ToolCall,
     Usage,
+    count,
     text_of,
     texts_in,
 )
 from hivewire.protocol import anthropic
-from hivewire.protocol.jsonio import Json, count, table, tables
+from hivewire.protocol.jsonio import Json, table, tables
+from hivewire.protocol.usage import Sample
 
 _INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -60,9 +65,11 @@ class AnthropicReader(Reader):
         # A later report overrides an earlier one field by field.
         self._usage |= {k: v for k, v in table(message.get("usage")).items() if v is not None}
         usage = self._usage
-        own, *self.advisors = anthropic.billed(usage)
-        self.terms = {name: own.pop(name) for name in ("web_searches", "speed", "region")}
-        self.report_usage(Usage(**own), usage)
+        with suppress(msgspec.ValidationError):  # it is then estimated
+            shaped = msgspec.convert(usage, anthropic.Usage, strict=False)
+            self.billed = own = shaped.fill(Sample(time=0))
+            counts = own.input, own.output, own.cache_read, own.cache_creation
+            self.report_usage(Usage(*counts, own.cache_creation_1h), usage)
         self.context = sum(count(usage.get(name)) for name in _INPUTS) or None
         self.service_tier = text_of(usage.get("service_tier"))
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hivewire.protocol import jsonio
-from hivewire.protocol.jsonio import Json, count, table, tables
+from hivewire.protocol.jsonio import Json, table, tables
 from hivewire.protocol.shrink import CUT_MARK
+from hivewire.protocol.usage import Sample
 
 # A denied call becomes a call to this tool, which no CLI has. Removing the call instead would
 # end the turn, or make the CLI send its request again.
@@ -81,8 +82,7 @@ class Reader(ABC):
         self.context: int | None = None  # where it is not the usage's input
         self.usd: float | None = None
         self.service_tier: str | None = None
-        self.terms: Json = {}  # more that the price depends on
-        self.advisors: list[Json] = []  # the usage of other models that the reply has asked
+        self.billed = Sample(time=0)  # further terms of its price, and any advisors
         self.finish_reason: str | None = None
         self.failed = False
         self.ended = False  # the reply itself has said that it is whole
@@ -166,6 +166,11 @@ class Dialect(ABC):
 
 def text_of(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def count(*candidates: Any) -> int:
+    """The first that is a positive number."""
+    return next((int(n) for n in candidates if isinstance(n, int | float) and n > 0), 0)
 
 
 def texts_in(content: Any) -> list[str]:

@@ -10,10 +10,11 @@ from hivewire.bridge.dialects.base import (
     Said,
     ToolCall,
     Usage,
+    count,
     text_of,
     texts_in,
 )
-from hivewire.protocol.jsonio import Json, count, table, tables
+from hivewire.protocol.jsonio import Json, table, tables
 
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,5})\]|\[["'](.*?)["']\]""")
 _STATUS_NAMES = {400: "INVALID_ARGUMENT", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}

@@ -21,6 +21,7 @@ from hivewire.store.database import StoreError, Tables
 from hivewire.store.ledger import OUTSIDE, Payer
 
 SETTING = "history"
+FLUSH_ROWS = 1000
 SWEEP_SECONDS = 3600
 FIRST_SWEEP_SECONDS = 10  # after the daemon's start
 REPORT_SECONDS = 8  # for which a report waits
@@ -33,6 +34,7 @@ class Importer:
         self._places: Places | None = json.loads(stored) if stored else None
         self._task: asyncio.Task[None] | None = None
         self._began = time.time() - SWEEP_SECONDS + FIRST_SWEEP_SECONDS
+        self._rows = 0  # since the last flush
         self._unreadable: dict[str, str] = {}  # stamps, by path
 
     @property
@@ -85,7 +87,10 @@ class Importer:
             raise
         if not runtime.commit():
             raise HiveError(f"the history cannot be stored: {runtime.store_failure}")
-        await runtime.give_way()
+        self._rows += added
+        if self._rows >= FLUSH_ROWS:
+            self._rows = 0
+            await runtime.give_way()
         return added
 
     def sweep(self) -> None:

@@ -50,6 +50,7 @@ class Nested:
     def __init__(self, socket: str) -> None:
         self._socket = socket
         self.runs: dict[str, dict[str, Run]] = {}  # by agent and engine
+        self._rival_seen: dict[str, float] = {}  # by engine
 
     def note_call(self, agent: Agent, call: Call, folder: str | None, now: float) -> None:
         for line in call.lines if agent.process else ():
@@ -71,9 +72,7 @@ class Nested:
         for cli in clis:
             is_ours = cli.env.get("HIVE_SOCK") == self._socket
             if not (agent := by_name.get(cli.env.get("AGENT_ID", "")) if is_ours else None):
-                for runs in self.runs.values():
-                    if cli.engine in runs:
-                        runs[cli.engine].has_rival = True
+                self._rival_seen[cli.engine] = now
                 continue
             known = self.runs.get(agent.agent_id, {}).get(cli.engine)
             if (known and cli.pid in known.pids) or 0 < agent.turn.started < cli.started:
@@ -97,6 +96,7 @@ class Nested:
         """Those whose logs are to be read now, which may be for the last time."""
         runs = self.runs.pop(agent.agent_id, {})
         for run in runs.values():
+            run.has_rival = self._rival_seen.get(run.engine, 0) > run.since - LAG_SECONDS
             if agent.in_turn and agent.turn.open_calls and not run.pids:
                 run.last_seen = now  # the command may not have come to it yet
             if now - run.last_seen < LAG_SECONDS:

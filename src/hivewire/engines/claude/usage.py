@@ -2,11 +2,11 @@
 and compaction, but are there when telemetry is not."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
-from zlib import crc32
 
-from msgspec import Raw, Struct, convert, field
+from msgspec import Raw, Struct, field, json
 
 from hivewire.engines import files
 from hivewire.engines.claude import settings
@@ -15,7 +15,9 @@ from hivewire.engines.payloads import sample, seconds
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.protocol import anthropic, jsonio
 from hivewire.protocol.usage import FROM_LOG, Finding, LogFacts, OnSubscription, Sample, TurnEnded
-from hivewire.protocol.values import Dollars, FilePath, Label
+from hivewire.protocol.values import MAX_TIME, Dollars, FilePath, Label
+
+_TAIL = 1500  # bytes of a line, in which its usage and its request's id lie
 
 
 def read_log_record(record: dict[str, Any]) -> list[Finding]:
@@ -72,7 +74,7 @@ class _Row(Struct, rename="camel", gc=False):
     """Only what is needed of a line, since histories are large."""
 
     type: str = ""
-    timestamp: str = ""
+    timestamp: datetime | None = None
     message: _Message | str | None = None
     request_id: Label | None = None
     session_id: Label | None = None
@@ -85,37 +87,42 @@ class _Row(Struct, rename="camel", gc=False):
     cost: Dollars | None = field(name="costUSD", default=None)  # until version 1.0
 
 
+_decode_row, _decode_usage = json.Decoder(_Row).decode, json.Decoder(anthropic.Usage).decode
+
+
 def read_transcript_line(line: bytes, facts: LogFacts) -> list[Finding]:
+    # Most of a history is tools' results, and further blocks of a reply that is already counted.
     if facts.folder and line.find(b'"type":"user","message"', 0, 300) > 0:
-        return []  # most of a history's bytes, and the quickest way past them
-    row: _Row = jsonio.loads(line, _Row)
+        return []
+    if (last := facts.last_seen) and line.find(last[0], -_TAIL) > 0 < line.find(last[1], -_TAIL):
+        return []
+    try:
+        row = _decode_row(line)
+    except ValueError:
+        row = jsonio.loads(line, _Row)
     facts.folder = facts.folder or row.cwd  # later lines follow the agent's `cd`
     if row.type != "assistant" or not isinstance(message := row.message, _Message):
         is_login = row.type == "api-request-route" and row.credential == "login"
         return [OnSubscription()] if is_login else []
+    if not (row.timestamp and (request := row.request_id or message.id)):
+        raise ValueError("a reply with no time or no id")
+    if not 0 <= (time := row.timestamp.timestamp()) <= MAX_TIME:
+        raise ValueError("a reply from another age")
     if message.model == "<synthetic>":  # written by the CLI, not by a model
         failed = row.is_api_error_message and not row.is_sidechain
-        return [TurnEnded(seconds(row.timestamp), "error")] if failed else []
-    if not (request := row.request_id or message.id):
-        raise ValueError("a reply with no id")
-    # A reply takes a line for each of its blocks.
-    if facts.last_seen == (seen := f"{request} {crc32(message.usage)}"):
-        return []
-    own, *advisors = anthropic.billed(jsonio.loads(message.usage))
-    about = {
-        "time": seconds(row.timestamp),
-        "session_id": row.request_session_id or row.session_id,
-        "branch": row.git_branch if row.git_branch != "HEAD" else None,
-    }
-    own |= {"sample_id": request, "source": None if row.request_id else FROM_LOG}
-    own |= {"model": message.model, "usd": row.cost, "moves_gauge": not row.is_sidechain}
-    found = convert(own | about, Sample)
-    if advisors:
-        found.advisors = [
-            sample(sample_id=f"{request} advisor {number}", **about, **advisor)
-            for number, advisor in enumerate(advisors)
-        ]
-    facts.last_seen = seen
+        return [TurnEnded(time, "error")] if failed else []
+    found = Sample(
+        time=time,
+        sample_id=request,
+        source=None if row.request_id else FROM_LOG,
+        session_id=row.request_session_id or row.session_id,
+        branch=row.git_branch if row.git_branch != "HEAD" else None,
+        model=message.model,
+        usd=row.cost,
+        moves_gauge=not row.is_sidechain,
+    )
+    _decode_usage(message.usage).fill(found)
+    facts.last_seen = f'"{request}"'.encode(), bytes(message.usage)
     return [found]
 
 
