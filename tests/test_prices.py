@@ -102,16 +102,20 @@ def test_an_update_prices_earlier_requests_and_frees_their_agent(hive, mirror, t
     flex = {"when": {"service_tier": "flex"}, "prices": {"input_mtok": 1}}
     model = {"id": "acme-9", "match": {"equals": "acme-9"}, "price_variants": [flex]}
     model["prices"] = {"input_mtok": 2, "output_mtok": 8, "cache_read_mtok": 0.25}
-    acme = {"id": "acme", "name": "Acme", "api_pattern": "https://acme", "models": [model]}
-    (tmp_path / "prices.json").write_text(
-        json.dumps([acme | {"model_match": {"starts_with": "acme"}}])
-    )
+    odd = {"id": "odd", "match": {"equals": "odd"}, "prices": {"input_mtok": -100}}
+    acme = {"id": "acme", "name": "Acme", "api_pattern": "https://acme", "models": [model, odd]}
+    (tmp_path / "prices.json").write_text(json.dumps([acme]))
     assert "now have a price: 1" in hive.cli("prices", "update", "--url", mirror).stdout
     assert hive.agent()["usd"] == 1.25 and not denial(hive.send("PreToolUse", **bash("ls")))
 
     hive.cli("restart")
     [shown] = hive.json("prices", "acme-9")
-    assert (shown["input"], shown["cache_read"], "fetched" in shown["source"]) == (2, 0.25, True)
-    assert hive.json("prices", "gpt-4o")[0]["output"] == 10
+    assert (shown["input"], shown["cache_read"], "the list of" in shown["source"]) == (
+        2,
+        0.25,
+        True,
+    )
+    assert hive.json("prices", "gpt-4o")[0]["source"].startswith("genai-prices")
+    assert "no price" in hive.error("prices", "odd")
     hive.configure('prices."acme*" = {input = 7, output = 7}')
     assert "config.toml" in hive.cli("prices", "acme-9").stdout

@@ -67,3 +67,15 @@ def test_a_launch_that_would_hide_its_usage_is_refused_under_a_cap(hive, engine,
     hive.cli("budget", "--project", ".", "--usd", "5")
     assert flag in hive.error(*run, env=env)
     hive.cli(*run)
+
+
+def test_a_cli_that_it_runs_without_a_log_makes_its_cost_unknown(hive, launch):
+    launch("--usd", "1").write_text(reply_line("a", 5))
+    for line, is_stopped in (
+        ("grep -r --ephemeral codex", False),
+        ("codex exec --ephemeral hi", True),
+    ):
+        hive.shim("PostToolUse", bash(line) | {"session_id": "s"})
+        assert hive.agent()["over_budget"] == is_stopped
+    hive.cli("budget", "bob", "--more", "1")
+    assert not call(hive, 1)

@@ -41,7 +41,7 @@ for call in json.load(open("calls.json")):
 # pipe that is made in a stranger's name is offered to our client.
 OWNERS = r"""
 import ctypes, sys
-from hivewire.protocol import pipes
+from hivewire.platform import pipes
 advapi, found, text = ctypes.windll.advapi32, ctypes.c_void_p(), ctypes.c_wchar_p()
 with pipes.Pipe.connected(sys.argv[1], 5) as pipe:
     advapi.GetSecurityInfo(pipe.fileno(), 6, 4, None, None, None, None, ctypes.byref(found))
@@ -142,7 +142,8 @@ def test_a_working_day(windows, model):
         "run", "--name", "ada", *bridge, *windows.script(BRIDGED_CLI), prompt, ok=False
     )
     assert ran.returncode == 7 and "Denied by the operator" in ran.stdout, ran.stderr
-    assert [(row["key"], row["requests"]) for row in windows.json("cost")] == [("ada", 1)]
+    counted = {row["key"]: (row["requests"], row["input"] > 0) for row in windows.json("cost")}
+    assert counted == {"ada": (1, True), "bob": (1, False)}  # bob's turn reported no usage
 
     def hook(event, agent):
         words = [windows.python, "-I", "-S", f"{HOME}\\shim\\hook.py", "generic", event]

@@ -30,6 +30,7 @@ _ONLY_IN_THE_CLOUD = re.compile(r"claude|gemini|grok|gpt-(?!oss)|codex|\bo\d")
 class Listing(NamedTuple):
     provider: types.Provider
     model: types.ModelInfo
+    edition: str = ""  # of the list that has it
 
 
 def parse(data: bytes) -> DataSnapshot:
@@ -52,24 +53,23 @@ def parse(data: bytes) -> DataSnapshot:
 class PriceList:
     def __init__(self, fetched: Path) -> None:
         """The newer list is asked first, and the other has its say on what that one lacks."""
-        self._lists = [data_snapshot.get_snapshot()]
-        self.edition = f"genai-prices {genai_prices.__version__}"
+        self._bundled = data_snapshot.get_snapshot()
+        self._lists = {f"genai-prices {genai_prices.__version__}": self._bundled}  # by edition
         try:
-            when, own = fetched.stat().st_mtime, parse(fetched.read_bytes())
-            if is_newer := when > Path(genai_prices.__file__).stat().st_ctime:
-                self.edition = f"genai-prices, fetched on {date.fromtimestamp(when)}"
-            self._lists.insert(0 if is_newer else 1, own)
+            when = fetched.stat().st_mtime
+            own = {f"the list of {date.fromtimestamp(when)}": parse(fetched.read_bytes())}
+            is_newer = when > Path(genai_prices.__file__).stat().st_ctime
+            self._lists = own | self._lists if is_newer else self._lists | own
         except FileNotFoundError:
             pass
         except (OSError, ValueError) as error:
             logging.error("%s cannot be used: %s", fetched, error)
-            self.edition += f", since {fetched} cannot be used"
         self.find = lru_cache(maxsize=1024)(self._find)
         self.window_of = lru_cache(maxsize=1024)(self._window_of)
         self._tiers = lru_cache(maxsize=16384)(self._tiers_of)
 
     def is_a_provider(self, upstream: str | None) -> bool:
-        return any(_provider(each, None, upstream) for each in self._lists)
+        return any(_provider(each, None, upstream) for each in self._lists.values())
 
     def _find(self, model: str, upstream: str | None, provider: str | None) -> Listing | None:
         name = model.lower().partition("[")[0].removeprefix("models/")  # `[1m]` is the same model
@@ -78,16 +78,24 @@ class PriceList:
         )
         if runs_here and not _ONLY_IN_THE_CLOUD.search(name):
             return None  # its maker's price is for its maker's machines
-        found = (_listing(each, name, upstream, provider) for each in self._lists)
-        return next(filter(None, found), None)
+        for edition, each in self._lists.items():
+            found = _listing(each, name, upstream, provider)
+            if not (found or each is self._bundled or self.is_a_provider(upstream)):
+                # A new model's name may not yet tell its maker.
+                sellers = _sellers(each, name) if not _sellers(self._bundled, name) else []
+                found = sellers[0] if len(sellers) == 1 else None
+            if found:
+                return found._replace(edition=edition)
+        return None
 
     def _window_of(self, model: str, upstream: str | None) -> int | None:
         for host in (upstream, None):
             if (found := self.find(model, host, None)) and found.model.context_window:
                 return found.model.context_window
-        providers = self._lists[0].providers
-        listings = (each.find_model(model.lower(), all_providers=providers) for each in providers)
-        windows = {listing.context_window for listing in listings if listing} - {None}
+        sellers = (
+            found for each in self._lists.values() for found in _sellers(each, model.lower())
+        )
+        windows = {found.model.context_window for found in sellers} - {None}
         return windows.pop() if len(windows) == 1 else None  # where hosts differ, we cannot tell
 
     def rates_for(self, sample: Sample) -> Rates | None:
@@ -141,7 +149,8 @@ def _as_tiers(prices: dict[str, Any], factor: float) -> list[tuple[int, Rates]]:
 
     tiered = (price for price in prices.values() if isinstance(price, types.TieredPrices))
     starts = {-1, *(tier.start for price in tiered for tier in price.tiers)}
-    return [(start, rates_above(start)) for start in sorted(starts, reverse=True)]
+    tiers = [(start, rates_above(start)) for start in sorted(starts, reverse=True)]
+    return tiers if all(0 <= rate < 1e9 for _, rates in tiers for rate in rates) else []
 
 
 def _provider(
@@ -150,6 +159,10 @@ def _provider(
     with suppress(LookupError):
         return snapshot.find_provider(None, name, upstream)
     return None
+
+
+def _sellers(snapshot: DataSnapshot, name: str) -> list[Listing]:
+    return [Listing(each, model) for each in snapshot.providers if (model := each.find_model(name))]
 
 
 def _listing(

@@ -1,5 +1,6 @@
 """Recorded responses of real providers. They are outside data, and skipped where absent."""
 
+import asyncio
 import json
 import random
 from dataclasses import asdict
@@ -12,6 +13,7 @@ from hivewire.bridge import dialects
 from hivewire.bridge.dialects.base import DENIED_TOOL
 from hivewire.bridge.tap import Tap
 from hivewire.daemon.usage.prices import Prices
+from hivewire.platform.paths import HivePaths
 from hivewire.protocol.usage import Sample
 from tests.support.bridge import Proxy, chunk, head
 from tests.support.hive import until
@@ -53,8 +55,15 @@ def calls_of(reader):
     return [{"name": call.name, "input": call.input} for call in reader.calls]
 
 
+@pytest.fixture(scope="module")
+def prices(tmp_path_factory):
+    prices = Prices(HivePaths(tmp_path_factory.mktemp("hive")))
+    asyncio.run(prices.load_list())
+    return prices
+
+
 @every_case
-def test_it_is_read_right_however_it_is_cut(folder):
+def test_it_is_read_right_however_it_is_cut(folder, prices):
     case, body = load(folder)
     expect = case["expect"]
     if case["status"] != 200:
@@ -74,7 +83,7 @@ def test_it_is_read_right_however_it_is_cut(folder):
             **{name: getattr(reader, name) for name in ("model", "usd", "service_tier")},
             **asdict(reader.usage),
         )
-        assert Prices().of(sample) == pytest.approx(expect["usd"])
+        assert prices.of(sample) == pytest.approx(expect["usd"])
 
 
 @every_case

@@ -47,9 +47,9 @@ def test_ps_names_the_command_that_brings_a_conversation_on_the_wire(cli, hive, 
     hold = clis.Hold()
     child = cli.start_outside(model.script("work", [cli.shell("ls"), Step("bye", before=hold)]))
     hold.reached()
-    said = until(lambda: "conversation" in (said := hive.cli("ps").stderr) and said)
+    said = until(lambda: "identified" not in (said := hive.cli("ps").stderr) and said)
     assert said.count("outside hivewire") == 1
-    assert "outside hivewire. Quit" in hive.cli("doctor").stdout
+    assert "outside hivewire" in hive.cli("doctor").stdout
     hold.release()
     child.communicate()
     assert "outside" not in hive.cli("ps").stderr
@@ -85,6 +85,15 @@ def test_a_cli_that_an_agent_runs_is_charged_to_that_agent(hive, model, outer, i
     cli.ledger_is_exact()
     hive.cli("import", env=cli.env)
     assert [row["key"] for row in hive.op("cost")] == ["bob"] and cli.counted() == cli.served()
+
+
+def test_one_with_an_environment_of_its_own_is_charged_too(claude, hive, model):
+    (pi := clis.Pi(hive, model)).env |= hive.env
+    prompt = model.script("inner", [pi.shell("sleep 2")])
+    words = ["env", "-i", *map("=".join, pi.env.items()), str(pi.program), "-p", prompt]
+    (hive.project / "ask.sh").write_text(f"{shlex.join(words)} </dev/null")
+    claude.run(model.script("work", [claude.shell("sh ask.sh")]))
+    claude.ledger_is_exact()
 
 
 def test_one_inside_a_script_is_charged_too_but_not_the_users_own(claude, hive, model):

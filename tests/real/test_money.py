@@ -114,3 +114,28 @@ def test_pis_compaction_is_counted_once(hive, model, terminal):
     until(lambda: pi.counted()[1:] == pi.served()[1:])  # one entry can sum up two requests
     hive.cli("import", env=pi.env)
     assert pi.counted()[1:] == pi.served()[1:]
+
+
+def test_copilots_compaction_is_counted(hive, model, terminal):
+    (copilot := clis.Copilot(hive, model)).open(terminal)
+    terminal.submit(model.script("work", [Step("the answer")]))
+    terminal.shows("the answer")
+    hive.reaches("idle")
+    terminal.submit("/compact")
+    until(lambda: copilot.served()[0] == 2)
+    copilot.ledger_is_exact()
+
+
+def test_a_turn_of_opencodes_that_ends_before_its_first_request_owes_no_usage(
+    hive, model, terminal
+):
+    opencode, hold = clis.OpenCode(hive, model), clis.Hold()
+    opencode.open(terminal, options=("--usd", "5"))
+    terminal.submit(model.script("work", [Step("never", before=hold)]))
+    hive.reaches("working")
+    hive.cli("interrupt", "bob")
+    assert hive.reaches("idle")["stop_reason"] == "interrupted"
+    hold.release()
+    terminal.submit(model.script("again", [Step("the answer")]))
+    terminal.shows("the answer")
+    assert hive.agent()["unpriced"] == 0

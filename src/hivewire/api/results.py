@@ -98,7 +98,7 @@ class Outsider(TypedDict):
     pid: int
     cwd: str
     command: str  # that brings it on the wire
-    resumes: bool  # that command opens the same conversation
+    advice: str
 
 
 class BridgeView(TypedDict):

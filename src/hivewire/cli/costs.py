@@ -63,6 +63,8 @@ def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
     """
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both.")
+    if None not in (query["since"], query["until"]) and query["since"] > query["until"]:
+        raise click.UsageError("--since is later than --until.")
     for end in ("since", "until"):
         query[end] = query[end] and min(max(query[end], 0), 10**10)
     rows = Client().call(api.cost, **query)
@@ -152,8 +154,9 @@ def _print_table(by: str, rows: list[CostRow]) -> None:
 def _chart(rows: list[CostRow], columns: int) -> list[str]:
     """A bar for each of the latest days that fit, with gaps for days without usage."""
     spent = {date.fromisoformat(row["key"] or ""): row["usd"] or 0 for row in rows}
-    span, room = (max(spent) - min(spent)).days + 1, max(columns - 14, 24)
-    days = [max(spent) - timedelta(days=ago) for ago in reversed(range(min(span, room)))]
+    last = min(max(spent), date.today())
+    span, room = (last - min(spent)).days + 1, max(columns - 14, 24)
+    days = [last - timedelta(days=ago) for ago in reversed(range(min(span, room)))]
     if len(days) < 2 or not (top := max(spent.get(day, 0) for day in days)):
         return []
     step, eighths = min(room // len(days), 4), 8 * CHART_LINES

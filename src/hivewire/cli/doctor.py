@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from operator import itemgetter
 from typing import Literal, NamedTuple
@@ -54,9 +55,11 @@ def doctor(as_json: bool) -> None:
         "agents": _agents,
         "rules": _rules,
         "history": _history,
-        "outsiders": _outsiders,
     }
     results = {name: _try(partial(check, client)) for name, check in own.items()}
+    with suppress(HiveError):  # the daemon's own row has said why
+        for cli in client.within(5).call_running(api.outsiders):
+            results[f"pid {cli['pid']}"] = Found("note", wording.outsider_line(cli))
     results["tmux"] = _tmux()
     with ThreadPoolExecutor() as pool:
         clis = dict(_installed(client))
@@ -133,12 +136,6 @@ def _history(client: Client) -> Found:
     if client.within(5).call_running(api.status)["imports_history"]:
         return Found("ok", "sessions outside hivewire are counted")
     return Found("note", "to add your CLIs' own history to the costs, run: hivewire import")
-
-
-def _outsiders(client: Client) -> Found:
-    if outsiders := client.within(5).call_running(api.outsiders):
-        return Found("note", " ".join(map(wording.outsider_line, outsiders)))
-    return Found("ok", "no CLI is running outside hivewire")
 
 
 def _tmux() -> Found:

@@ -81,4 +81,4 @@ def _update(client: Client, url: str | None) -> list[str]:
         raise HiveError(f"what {host} sent is no price list. The old prices stay.") from None
     client.paths.create()
     write_private(client.paths.price_list, data)
-    return [f"Fetched the prices of {models:,} models.", *client.call(api.reload_prices)]
+    return [f"Fetched the price list. Models in it: {models:,}.", *client.call(api.reload_prices)]

@@ -21,6 +21,7 @@ from hivewire.daemon.gates import checking, holding
 from hivewire.daemon.listener import Connection
 from hivewire.daemon.mail import mailboxes
 from hivewire.daemon.runtime import Runtime
+from hivewire.daemon.usage import nested
 from hivewire.engines.descriptor import Engine
 from hivewire.engines.tools import describe_call
 from hivewire.errors import HiveError
@@ -104,6 +105,8 @@ async def _answer_event(
         watcher.logs.nested.note_call(agent, call, event.cwd, now)
         if not foreign:
             metering.note_call(agent, engine.usage_comes, now)
+    elif name == Kind.POST_TOOL and agent.launch.meter.is_expected and nested.keeps_no_log(call):
+        await watcher.usage.record_unknown(agent, f"unknown {now}")
     await _await_logs(runtime, watcher, agent, engine, name)
     context = EventContext(
         runtime.hive,

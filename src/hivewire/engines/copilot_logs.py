@@ -12,8 +12,8 @@ USD_PER_NANO_CREDIT = 0.01 / 1e9
 MAX_REQUESTS = 100_000  # that one running total can stand for
 
 _WANTED = re.compile(
-    rb'"(session\.(usage_record|error|start|resume|context_changed|shutdown)|abort'
-    rb'|permission\.completed|assistant\.message)"'
+    rb'"(session\.(usage_record|error|start|resume|context_changed|shutdown|compaction_complete)'
+    rb'|abort|permission\.completed|assistant\.message)"'
 )
 _COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
@@ -32,11 +32,16 @@ def read_line(line: bytes, facts: LogFacts) -> list[Finding]:
             facts.replies += 1
         case "session.usage_record":
             facts.itemised, usage = True, data["usage"]
-            found = _sample(time, row["id"], usage, dig(usage, "copilotUsage", "totalNanoAiu"))
-            found.provider = None if usage.get("isByok") else "github-copilot"
+            facts.provider = None if usage.get("isByok") else "github-copilot"
+            found = _sample(time, row["id"], usage, facts)
+            facts.totals = {"": [found.context_used, found.output]}
             is_main = usage.get("interactionType") in (None, "conversation-agent")
             found.moves_gauge = is_main and not row.get("agentId")
             return [found]
+        case "session.compaction_complete" if facts.itemised and data.get("compactionTokensUsed"):
+            found = _sample(time, row["id"], data["compactionTokensUsed"], facts)
+            has_a_record = facts.totals == {"": [found.context_used, found.output]}
+            return [] if has_a_record else [found]
         case "session.shutdown" if not facts.itemised:
             return list(_from_totals(time, row["id"], data.get("modelMetrics") or {}, facts))
         case "permission.completed":
@@ -68,7 +73,8 @@ def _from_totals(time: float, event: str, metrics: Json, facts: LogFacts) -> Ite
         for n in range(shares):
             credits, *counts = (each // shares + (n < each % shares) for each in amounts)
             usage = dict(zip(_COUNTS, counts, strict=True), model=model)
-            yield _sample(time, f"{event} {model} {n}", usage, credits)
+            billed = {"copilotUsage": {"totalNanoAiu": credits}}
+            yield _sample(time, f"{event} {model} {n}", usage | billed, facts)
 
 
 def _goes_on_from(facts: LogFacts, totals: dict[str, list[int]]) -> bool:
@@ -80,12 +86,14 @@ def _goes_on_from(facts: LogFacts, totals: dict[str, list[int]]) -> bool:
     )
 
 
-def _sample(time: float, request: str, usage: Json, nano_credits: float | None) -> Sample:
+def _sample(time: float, request: str, usage: Json, facts: LogFacts) -> Sample:
+    nano_credits = dig(usage, "copilotUsage", "totalNanoAiu")
     read, written = usage.get("cacheReadTokens"), usage.get("cacheWriteTokens")
     return payloads.sample(
         time=time,
         sample_id=request,
         model=usage.get("model"),
+        provider=facts.provider,
         input=payloads.uncached(usage["inputTokens"], read, written),
         output=usage.get("outputTokens"),
         cache_read=read,

@@ -116,6 +116,7 @@ class History:
     read_line: ReadLine | None = None  # for JSON lines
     read_whole: Callable[[Path, LogFacts], Iterable[Finding]] | None = None  # for any other log
     note_place: Callable[[Path, LogFacts], None] = lambda path, facts: None  # what its path tells
+    off_flag: str | None = None  # with which it keeps no log
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,7 @@ class Engine:
     agent_commands: tuple[str, ...] = ()  # other first arguments that start an agent
     auto_flags: tuple[str, ...] | None = None
     resume_flags: Callable[[str], list[str]] | None = None
+    resume_advice: str = ""  # for someone who has just quit the session outside hivewire
     state_folder: Callable[[Invocation], Path | None] = lambda invocation: None
     key_variables: tuple[str, ...] = ()  # set, they mean billing by key and no subscription
     model: Callable[[Invocation], str | None] = lambda invocation: (

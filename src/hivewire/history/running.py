@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -25,13 +26,18 @@ _SCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".exe")
 
 class Cli(NamedTuple):
     pid: int
-    parent: int
+    ancestors: list[int]  # the nearest first
     engine: str
     started: float
     folder: str
     env: dict[str, str]  # only where its files are, and whose it is
 
+    @property
+    def shares_our_home(self) -> bool:
+        return self.env.get("HOME") == os.environ.get("HOME")
 
+
+@cache
 def by_program() -> dict[str, Engine]:
     built_in = map(engines.get, engines.BUILT_IN)
     return {program: engine for engine in built_in for program in engine.programs}
@@ -47,10 +53,11 @@ class Scanner:
     """Each process is examined only while it is new, so a scan costs next to nothing."""
 
     def __init__(self) -> None:
+        self._programs = by_program()  # now, since an upgrade may remove the engines' modules
         self._settled: dict[int, Cli | None] = {}
 
     def scan(self) -> list[Cli]:
-        programs, found, settled = by_program(), {}, {}
+        found, settled = {}, {}
         for pid in psutil.pids():
             if pid in self._settled:
                 found[pid] = settled[pid] = self._settled[pid]
@@ -58,14 +65,14 @@ class Scanner:
             settled[pid] = None
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                found[pid] = settled[pid] = _as_cli(process, programs)
+                found[pid] = settled[pid] = _as_cli(process, self._programs)
                 if time.time() - process.create_time() < SETTLED_SECONDS + 1:
                     del settled[pid]
         self._settled = settled
         clis = {pid: cli for pid, cli in found.items() if cli}
 
         def is_second_stage(cli: Cli) -> bool:
-            parent = clis.get(cli.parent)
+            parent = clis.get(cli.ancestors[0]) if cli.ancestors else None
             same = parent and parent.engine == cli.engine
             return bool(parent and same and processes.share_a_group(cli.pid, parent.pid))
 
@@ -83,10 +90,10 @@ def _as_cli(process: psutil.Process, programs: dict[str, Engine]) -> Cli | None:
     if not (engine := programs.get(name)) or set(words[1:2]) & set(engine.plain_commands.split()):
         return None
     env = places_in(process.environ())
-    if env.get("HOME") != os.environ.get("HOME"):
-        return None
     started = processes.start_time(process)
-    return Cli(process.pid, process.ppid(), engine.name, started, process.cwd(), env)
+    return Cli(
+        process.pid, processes.lineage(process.pid)[1:], engine.name, started, process.cwd(), env
+    )
 
 
 def logs_changed_since(engine: str, env: dict[str, str], folder: str, since: float) -> list[Log]:

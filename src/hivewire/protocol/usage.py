@@ -91,6 +91,7 @@ TERMS = (
     *("cache_creation_1h", "advisors_usd"),
 )
 FROM_LOG = "transcript"  # the source whose ids are those of the CLI's own history
+FROM_EXACT_TELEMETRY = "exact telemetry"  # whose counts of output always equal those in the log
 NO_USAGE = "(no usage reported)"  # the model of a row that stands for an unknown amount
 
 

@@ -16,7 +16,14 @@ from msgspec.structs import replace
 
 from hivewire.core.agents.agent import Agent
 from hivewire.core.spending.spend import Spend
-from hivewire.protocol.usage import CAPPED_TOKENS, FROM_LOG, TERMS, TOKEN_FIELDS, Sample
+from hivewire.protocol.usage import (
+    CAPPED_TOKENS,
+    FROM_EXACT_TELEMETRY,
+    FROM_LOG,
+    TERMS,
+    TOKEN_FIELDS,
+    Sample,
+)
 
 OUTSIDE = " (outside)"  # follows an engine's name
 TWIN_SECONDS = 600  # by which two sources' times for one request can differ
@@ -46,6 +53,8 @@ _ADD_UP = f"""
 _SAME_SIZE = (
     "input + cache_read + cache_creation = :context"
     " AND time BETWEEN :time - :seconds AND :time + :seconds"
+    f" AND (output = :output OR source IS NOT '{FROM_EXACT_TELEMETRY}'"
+    f" AND :source IS NOT '{FROM_EXACT_TELEMETRY}')"
 )
 _UNPAIRED = f"source IS NOT NULL AND twin_id IS NULL AND {_SAME_SIZE}"
 _SAME_REQUEST = "(output = :output OR session_id = :session)"
@@ -70,7 +79,8 @@ class Ledger:
         outside = next((row for row in rows if row["agent_id"].endswith(OUTSIDE)), None)
         if outside := outside or self._twin_outside(f"{payer.engine}{OUTSIDE}", sample):
             self._run("DELETE FROM ledger WHERE id = ?", [outside["id"]])
-            self._pair(added, outside["sample_id"])
+            if outside["sample_id"] != sample.sample_id:
+                self._pair(added, outside["sample_id"])
         return _spend(sample, usd), True
 
     def _twin_on_the_wire(self, agent_id: str, sample: Sample) -> sqlite3.Row | None:

@@ -40,11 +40,8 @@ def agent_cells(agent: AgentView, now: float) -> list[str]:
 
 
 def outsider_line(cli: Outsider) -> str:
-    way = "go on with its conversation" if cli["resumes"] else "start it"
-    return (
-        f"{cli['engine']} (pid {cli['pid']}) is running outside hivewire. "
-        f"Quit it, and {way} on the wire: {cli['command']}"
-    )
+    sentences = [f"{cli['engine']} (pid {cli['pid']}) is running outside hivewire.", cli["advice"]]
+    return " ".join(filter(None, [*sentences, f"Quit it, and then: {cli['command']}"]))
 
 
 def agent_colour(agent: AgentView) -> str | None:

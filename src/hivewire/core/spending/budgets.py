@@ -49,7 +49,8 @@ def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] 
     model = agent.spending.last_unpriced and agent.spending.last_unpriced[0]
     if limit.unpriced and model == NO_USAGE:
         words = "Stopped, since its CLI has reported no usage for its work, so no cap can be kept."
-        return "budget", f"{words} To go on with no cap: hivewire budget {who} --off"
+        way = "--more N" if limit.unit == "usd" else "--off"
+        return "budget", f"{words} To go on: hivewire budget {who} {way}"
     if limit.unpriced:
         return "budget", f"Stopped, since a dollar cap cannot be kept: {price_advice(model)}"
     return None

@@ -16,9 +16,15 @@ class Outsiders:
         self._scanner = scanner
         self._sessions: dict[int, tuple[float, str]] = {}  # by pid
 
-    def listing(self, agents_sessions: set[str]) -> list[Outsider]:
+    def listing(self, agents_sessions: set[str], agents_pids: set[int]) -> list[Outsider]:
         """It blocks."""
-        clis, now = [cli for cli in self._scanner.scan() if "AGENT_ID" not in cli.env], time.time()
+        now = time.time()
+        clis = [
+            cli
+            for cli in self._scanner.scan()
+            if cli.shares_our_home and "AGENT_ID" not in cli.env
+            if agents_pids.isdisjoint([cli.pid, *cli.ancestors])
+        ]
         known = {pid: each for pid, each in self._sessions.items() if now < each[0]}
         copies = Counter((cli.engine, cli.folder) for cli in clis)
         for cli in (cli for cli in clis if cli.pid not in known):
@@ -38,5 +44,5 @@ def _describe(cli: running.Cli, session: str | None) -> Outsider:
         "pid": cli.pid,
         "cwd": cli.folder,
         "command": f"cd {shlex.quote(cli.folder)} && {run}",
-        "resumes": bool(flags),
+        "advice": engine.resume_advice if flags else "Its conversation could not be identified.",
     }

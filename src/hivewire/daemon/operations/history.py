@@ -34,5 +34,7 @@ async def keep_importing(context: Context, *, places: dict[str, list[str]] | Non
 
 @handles(api.outsiders)
 async def outsiders(context: Context) -> list[Outsider]:
-    sessions = {a.session.id for a in context.hive.agents.values() if a.present and a.session.id}
-    return await asyncio.to_thread(context.watcher.outsiders.listing, sessions)
+    agents = context.hive.present()
+    sessions = {agent.session.id for agent in agents if agent.session.id}
+    pids = {agent.process.pid for agent in agents if agent.process}
+    return await asyncio.to_thread(context.watcher.outsiders.listing, sessions, pids)

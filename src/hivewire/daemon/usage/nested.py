@@ -4,19 +4,20 @@ Such a CLI has none of our hooks. It is noticed in the agent's command or among 
 its requests are then taken from its own logs, by their time and their folder.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 
 import psutil
 from msgspec.structs import replace
 
 from hivewire.core.agents.agent import Agent
-from hivewire.core.shell.script import Script
+from hivewire.core.shell.script import Command, Script
 from hivewire.core.shell.syntax import Parse, TooComplex
+from hivewire.engines.descriptor import Engine
 from hivewire.git.projects import project_root
 from hivewire.history import batches, running
 from hivewire.protocol.effects import Call
@@ -46,6 +47,25 @@ def _a_program() -> re.Pattern[str]:
     return re.compile(rf"\b({'|'.join(map(re.escape, running.by_program()))})\b")
 
 
+def _clis_in(call: Call) -> Iterator[tuple[Engine, Command]]:
+    for line in call.lines:
+        if _a_program().search(line, 0, LOOKED_AT):
+            script = Script(Parse())
+            with suppress(TooComplex):
+                script.add_line(line[:LOOKED_AT], call.folder)
+            for command in script.commands:
+                if command.given and (engine := running.by_program().get(command.given.program)):
+                    yield engine, command
+
+
+def keeps_no_log(call: Call) -> bool:
+    """Whether the call runs a CLI in a mode that leaves no trace of its usage."""
+    return any(
+        engine.history and engine.history.off_flag in command.simple.words and not command.guessed
+        for engine, command in _clis_in(call)
+    )
+
+
 class Nested:
     def __init__(self, socket: str) -> None:
         self._socket = socket
@@ -53,26 +73,22 @@ class Nested:
         self._rival_seen: dict[str, float] = {}  # by engine
 
     def note_call(self, agent: Agent, call: Call, folder: str | None, now: float) -> None:
-        for line in call.lines if agent.process else ():
-            if not _a_program().search(line, 0, LOOKED_AT):
-                continue
-            script = Script(Parse())
-            with suppress(TooComplex):
-                script.add_line(line[:LOOKED_AT], call.folder)
-            for command in script.commands:
-                name = command.given.program if command.given and not command.guessed else ""
-                if engine := running.by_program().get(name):
-                    place = Path(
-                        folder or agent.cwd or "/", Path(command.simple.folder).expanduser()
-                    )
-                    self._run_of(agent, engine.name, now).folders.add(str(place.resolve()))
+        for engine, command in _clis_in(call) if agent.process else ():
+            place = os.path.join(
+                folder or agent.cwd or "/", os.path.expanduser(command.simple.folder)
+            )
+            self._run_of(agent, engine.name, now).folders.add(os.path.normpath(place))
 
     def note_processes(self, agents: list[Agent], clis: list[running.Cli], now: float) -> None:
         by_name = {agent.agent_id: agent for agent in agents}
+        by_pid = {agent.process.pid: agent for agent in agents if agent.process}
         for cli in clis:
-            is_ours = cli.env.get("HIVE_SOCK") == self._socket
-            if not (agent := by_name.get(cli.env.get("AGENT_ID", "")) if is_ours else None):
-                self._rival_seen[cli.engine] = now
+            # Its variables still tell whose it is once it has left the agent's tree of processes.
+            named = cli.env.get("AGENT_ID", "") if cli.env.get("HIVE_SOCK") == self._socket else ""
+            owners = (by_pid[pid] for pid in (cli.pid, *cli.ancestors) if pid in by_pid)
+            if not (agent := next(owners, None) or by_name.get(named)):
+                if cli.shares_our_home:
+                    self._rival_seen[cli.engine] = now
                 continue
             known = self.runs.get(agent.agent_id, {}).get(cli.engine)
             if (known and cli.pid in known.pids) or 0 < agent.turn.started < cli.started:

@@ -86,7 +86,7 @@ class Prices:
         await self.prepare([sample])
         rates, source, provider = self._own_rates(model), "config.toml", None
         if not rates and self._list and (listing := self._list.find(model, upstream, None)):
-            rates, source = self._list.rates_for(sample), self._list.edition
+            rates, source = self._list.rates_for(sample), listing.edition
             provider = listing.provider.id
         return {
             "model": model,

@@ -76,7 +76,7 @@ class LogReader:
             await self._read_own(agent)
             await self._read_nested(agent)
             if was_overdue and agent.launch.meter.owed_since and self._is_current(agent):
-                await self._usage.record_unknown(agent)
+                await self._usage.record_unknown_turn(agent)
 
     def _is_current(self, agent: Agent) -> bool:
         runtime = self._runtime

@@ -100,9 +100,8 @@ class Usage:
         own_branch = agent.branch or (branch_name(Path(agent.cwd)) if agent.cwd else None)
         sample.branch = own_branch or sample.branch
         added, is_new = ledger.record(payer, sample, prices.of)
-        if sample.model == NO_USAGE:
-            metering.give_up(agent, sample.time)
-        elif (turn := metering.note_usage(agent, sample.time, time.time())) is not None:
+        is_real = sample.model != NO_USAGE
+        if is_real and (turn := metering.note_usage(agent, sample.time, time.time())) is not None:
             agent.spending.total += ledger.remove(agent.agent_id, _unknown_id(agent, turn))
         budgets.count(hive, agent, added, sample.time)
         if added.unpriced > 0:
@@ -112,7 +111,7 @@ class Usage:
             agent.session.model = sample.model or agent.session.model
             if is_new:
                 links.saw_request(agent, sample.time, time.time())
-        if is_new and sample.model != NO_USAGE:
+        if is_new and is_real:
             summary = _describe(sample, added.usd)
             hive.log(Entry(sample.time, agent.agent_id, EventName(Kind.COST), summary=summary))
 
@@ -138,12 +137,15 @@ class Usage:
                 path.unlink(missing_ok=True)
                 await asyncio.sleep(0)
 
-    async def record_unknown(self, agent: Agent) -> None:
+    async def record_unknown_turn(self, agent: Agent) -> None:
         """A row with no price stands for the turn's requests, until their usage comes."""
-        row = Sample(
-            time=time.time(), sample_id=_unknown_id(agent, agent.turn.number), model=NO_USAGE
+        metering.give_up(agent, time.time())
+        await self.record_unknown(agent, _unknown_id(agent, agent.turn.number))
+
+    async def record_unknown(self, agent: Agent, sample_id: str) -> None:
+        await self.record_or_keep(
+            agent, Sample(time=time.time(), sample_id=sample_id, model=NO_USAGE)
         )
-        await self.record(agent, [row])
 
 
 def _unknown_id(agent: Agent, turn: int) -> str:

@@ -41,7 +41,7 @@ ENGINE = Engine(
     wakes_itself=True,
     second_signal=hooks.session_state,
     transcripts=Transcripts(usage.read_transcript_line, usage.subagent_files),
-    history=History(usage.history_patterns, usage.read_transcript_line),
+    history=History(usage.history_patterns, usage.read_transcript_line, off_flag=attach.NO_LOG),
     hides_usage=attach.hides_usage,
     writes_usage_late=True,
     recorded_calls=usage.recorded_calls,

@@ -12,6 +12,8 @@ from hivewire.errors import HiveError
 from hivewire.platform.system import WINDOWS
 from hivewire.protocol.events import WAKE_LINE
 
+NO_LOG = "--no-session-persistence"
+
 _WEEK = 7 * 86400
 _VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
@@ -77,9 +79,8 @@ def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
 
 
 def hides_usage(invocation: Invocation) -> str | None:
-    flag = "--no-session-persistence"
-    if invocation.has_flag(flag) and _user_has_telemetry_settings(Settings(invocation)):
-        return f"{flag} beside telemetry settings of your own"
+    if invocation.has_flag(NO_LOG) and _user_has_telemetry_settings(Settings(invocation)):
+        return f"{NO_LOG} beside telemetry settings of your own"
     return None
 
 

@@ -37,6 +37,7 @@ ENGINE = Engine(
     attach=attach.attach,
     auto_flags=("--dangerously-bypass-approvals-and-sandbox",),
     resume_flags=lambda session_id: ["resume", session_id],
+    resume_advice="Its server keeps the conversation locked for a minute or two after it quits.",
     state_folder=attach.home,
     key_variables=("CODEX_API_KEY",),
     model=lambda invocation: (
@@ -57,6 +58,6 @@ ENGINE = Engine(
     wake_command=lambda session, line: ["queue", "--thread", session, "--message", line],
     transcripts=Transcripts(usage.read_line, usage.subagent_files, names_reviewer=True),
     read_log_record=usage.read_log_record,
-    history=History(usage.history_patterns, usage.read_line),
+    history=History(usage.history_patterns, usage.read_line, off_flag=attach.NO_LOG),
     hides_usage=attach.hides_usage,
 )

@@ -14,6 +14,8 @@ from hivewire.errors import HiveError
 from hivewire.git.projects import checkout_root, repository_root
 from hivewire.protocol.jsonio import dig
 
+NO_LOG = "--ephemeral"
+
 _HOOK_SWITCHES = ("hooks", "codex_hooks")
 _TIMEOUTS = {
     **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "PermissionRequest"), 10),
@@ -117,8 +119,8 @@ def _user_has_telemetry_settings(invocation: Invocation) -> bool:
 
 
 def hides_usage(invocation: Invocation) -> str | None:
-    if invocation.has_flag("--ephemeral") and _user_has_telemetry_settings(invocation):
-        return "--ephemeral beside telemetry settings of your own"
+    if invocation.has_flag(NO_LOG) and _user_has_telemetry_settings(invocation):
+        return f"{NO_LOG} beside telemetry settings of your own"
     return None
 
 

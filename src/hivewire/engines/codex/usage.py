@@ -16,6 +16,7 @@ from hivewire.engines.records import Asked, Ran, Records
 from hivewire.protocol import jsonio
 from hivewire.protocol.jsonio import Json, dig
 from hivewire.protocol.usage import (
+    FROM_EXACT_TELEMETRY,
     FROM_LOG,
     Finding,
     Gauge,
@@ -128,7 +129,7 @@ def read_log_record(record: Json) -> list[Finding]:
     sample = payloads.sample(
         time=payloads.seconds(record["event.timestamp"]),
         sample_id=f"{record.get('conversation.id')}/{record['event.timestamp']}",
-        source="telemetry",
+        source=FROM_EXACT_TELEMETRY,
         model=record.get("model"),
         service_tier=record.get("service_tier"),
         input=payloads.uncached(total, read, written),

@@ -10,7 +10,10 @@ export const Hivewire = async ({ client }) => {
   let servers = []; // their tools are named SERVER_TOOL, and either part may hold `_`
   const serverOf = (tool) => servers.find((name) => tool.startsWith(`${name}_`));
 
+  const unanswered = new Set(); // an abort before the first request ends a turn with no error
+
   const onPart = (part) => {
+    if (["step-start", "step-finish", "tool"].includes(part.type)) unanswered.delete(part.sessionID);
     if (part.type === "step-finish") tell("CostSample", { ...of(part.sessionID), ...part });
     if (part.type === "tool" && part.state.status === "error" && !refused.delete(part.callID)) {
       const { input: args, error: output } = part.state;
@@ -31,6 +34,7 @@ export const Hivewire = async ({ client }) => {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       delete of(sessionID).error;
       halting.delete(sessionID);
+      unanswered.add(sessionID);
       const { stop, context } = await ask("chat.message", { sessionID });
       if (stop) throw new Error(stop);
       if (!context) return;
@@ -66,6 +70,9 @@ export const Hivewire = async ({ client }) => {
       if (type === "message.part.updated") onPart(properties.part);
       if (type === "session.error") of(sessionID).error = properties.error;
       if (properties.reply === "reject") of(sessionID).error = { name: "rejected" };
+      if (type === "session.idle" && unanswered.delete(sessionID)) {
+        of(sessionID).error ??= { name: "MessageAbortedError" };
+      }
       if (type === "session.idle") tell(type, of(sessionID));
       if (type === "permission.asked" || type === "question.asked") tell(type, properties);
       if (type === "permission.replied") tell(type, { sessionID });
