@@ -152,6 +152,9 @@ class Runtime:
             if self._flushing:
                 await asyncio.wait([self._flushing])
             self._flushing = asyncio.create_task(asyncio.to_thread(self.store.checkpoint, False))
+            if self.store.log_is_long:
+                await asyncio.wait([self._flushing])
+                self.store.finish_checkpoint()
             self._flush_due = time.monotonic() + FLUSH_SECONDS
 
     def commit_or_raise(self) -> None:

@@ -1,6 +1,7 @@
 """The database: one connection that writes, on the daemon's loop, and others that only read."""
 
 import asyncio
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -28,6 +29,7 @@ Answer = TypeVar("Answer")
 sqlite3.register_adapter(type(None), lambda none: None)
 sqlite3.register_adapter(bool, int)
 
+MAX_LOG_PAGES = 16_000
 READERS = 2  # so that one long report does not hold up the next
 
 
@@ -51,6 +53,9 @@ class Store(Tables):
         self.agents = Agents(database, self.history)
         self.settings = Settings(database)
         self.tokens = Tokens(database)
+        # Open throughout, because closing it would drop the locks that SQLite holds on it.
+        self._file = path.open("r+b", buffering=0)
+        self.log_is_long = False
         self._uri = path.as_uri()
         self._readers = ThreadPoolExecutor(READERS)
         self._checkpointing = threading.Lock()
@@ -84,16 +89,25 @@ class Store(Tables):
         uri = f"{self._uri}?mode=rw"
         with (
             self._checkpointing,  # SQLite itself would return at once, with nothing flushed
-            suppress(StoreError),
+            suppress(StoreError, OSError, ValueError),  # the last, once it is closed
             closing(sqlite3.connect(uri, uri=True, timeout=0)) as database,
         ):
-            database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            [[_, pages, _]] = database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            self.log_is_long = pages > MAX_LOG_PAGES / 2
+            os.fsync(self._file)  # which SQLite leaves to a later commit if the log grew meanwhile
             return erase and not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         return False
+
+    def finish_checkpoint(self) -> None:
+        """On the loop, where no commit comes between. The next one starts the log afresh."""
+        self.log_is_long = False
+        with suppress(StoreError):
+            self._database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def close(self) -> None:
         self._readers.shutdown(cancel_futures=True)
         self._database.close()
+        self._file.close()
 
 
 def open_database(path: Path, wanted_format: int | None = None) -> sqlite3.Connection:
@@ -115,7 +129,7 @@ def _migrate(database: sqlite3.Connection, path: Path, wanted_format: int | None
     database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
     database.execute("PRAGMA secure_delete = ON")  # or delivered steers would stay in the file
     # Usually `checkpoint` has done the work by then, and this only starts the log afresh.
-    database.execute("PRAGMA wal_autocheckpoint = 16000")
+    database.execute(f"PRAGMA wal_autocheckpoint = {MAX_LOG_PAGES}")
     for number, step in enumerate(STEPS[version:wanted_format], start=version + 1):
         with database:
             database.execute("BEGIN")
