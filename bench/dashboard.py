@@ -63,7 +63,7 @@ def main():
         page, stop, delays = pages[1], threading.Event(), []
         (busy := threading.Thread(target=keep_busy, args=[small, stop])).start()
         for number in range(PROBES):
-            page.evaluate(WATCH, text := f"probe {number}.")
+            page.evaluate(WATCH, text := f"cat probe{number}.txt")
             began = time.time()
             small.shim("PreToolUse", bash(text), agent="a0", engine="generic")
             delays.append(page.evaluate("() => window.painted") - 1000 * began)
