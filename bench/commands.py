@@ -89,7 +89,7 @@ def worker(hive):
 
 
 def ended_worker(hive):
-    hive.op("kill", name=(name := worker(hive)))
+    hive.op("kill", who=(name := worker(hive)))
     return name
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
@@ -86,25 +85,6 @@ def test_kill_ends_a_stubborn_family_and_nobody_else(hive, spawn):
     hive.cli("kill", "bob")
     assert all(map(is_gone, pids)) and not is_gone(hive.agent("ada")["pid"])
     assert hive.agent()["state"] == "exited" and not hive.agent()["lost"]
-
-
-def test_rm_keeps_a_worktree_until_its_work_is_merged(hive, spawn):
-    git(hive.project, "commit", "--allow-empty", "-qm", "start")
-    assert "cannot be a name" in hive.error("spawn", "--worktree", "--name", "../x", *SLEEPER)
-    assert hive.error("spawn", "--worktree", "--deny", "Bash(", *SLEEPER)
-    assert git(hive.project, "branch") == "* main\n"
-    spawn("--worktree")
-    tree, agent = hive.paths.worktree("bob"), hive.agent()
-    assert (agent["cwd"], agent["project"], agent["branch"]) == (str(tree), "shop", "hivewire/bob")
-    hive.cli("kill", "bob")
-    (tree / "work").write_text("precious")
-    assert "uncommitted" in hive.error("rm", "bob")
-    git(tree, "add", "work")
-    git(tree, "commit", "-qm", "work")
-    assert "Merge hivewire/bob" in hive.cli("rm", "--exited").stdout and hive.agent()
-    git(hive.project, "merge", "-q", "hivewire/bob")
-    hive.cli("rm", "bob")
-    assert not tree.exists() and git(hive.project, "branch") == "* main\n"
 
 
 def test_restore_brings_back_the_lost_with_their_gates(hive, spawn):
@@ -230,32 +210,3 @@ def test_spawns_at_once_get_a_name_and_a_worktree_each(cold_hive):
     assert [each.wait() for each in spawns] == [0] * 4
     folders = {agent["cwd"] for agent in cold_hive.op("ps")}
     assert len(folders) == 4 and all(map(os.path.isdir, folders))
-
-
-def test_rm_keeps_a_worktree_with_ignored_results_but_not_with_caches(hive, spawn):
-    (hive.project / ".gitignore").write_text("data/\nnode_modules/\n__pycache__/\n")
-    git(hive.project, "add", ".")
-    git(hive.project, "commit", "-qm", "first")
-    spawn("--worktree")
-    tree = hive.paths.worktree("bob")
-    for name in ("data/results.csv", "node_modules/a/index.js", "src/__pycache__/a.pyc"):
-        (tree / name).parent.mkdir(parents=True)
-        (tree / name).write_text("x")
-    hive.cli("kill", "bob")
-    done = hive.cli("rm", "--exited", ok=None)
-    assert "data/results.csv" in done.stdout + done.stderr and hive.agent()
-    (tree / "data/results.csv").unlink()
-    hive.cli("rm", "bob")
-    assert not tree.exists()
-
-
-@pytest.mark.parametrize("has_work", [False, True])
-def test_a_deleted_worktrees_name_is_free_unless_its_branch_has_work(hive, tmux, has_work):
-    spawn = ("spawn", "--name", "bob", "--worktree", "--engine", "generic", "sleep", "100")
-    git(hive.project, "commit", "-qm", "first", "--allow-empty")
-    hive.cli(*spawn)
-    if has_work:
-        git(hive.paths.worktree("bob"), "commit", "-qm", "work", "--allow-empty")
-    hive.cli("kill", "bob")
-    shutil.rmtree(hive.paths.worktree("bob"))
-    assert ("Merge it first" in hive.cli(*spawn, ok=not has_work).stderr) == has_work

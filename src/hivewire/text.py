@@ -62,6 +62,10 @@ def gauge(used: int | None, size: int | None, joint: str = " ") -> str:
     return f"{round(100 * used / size)}%{joint}{tokens(size)}" if size else tokens(used)
 
 
+def change(files: int, added: int, removed: int) -> str:
+    return f"{files:,} file{'s' * (files != 1)} +{added:,} -{removed:,}" if files else "no change"
+
+
 def duration(seconds: float) -> str:
     """The page has a twin of this, for the times that it keeps ticking. A test compares them."""
     minutes, seconds = divmod(max(int(seconds), 0), 60)

@@ -15,14 +15,10 @@ from hivewire.protocol.events import WAKE_LINE
 from tests.support import clis
 from tests.support.hive import HIVEWIRE, is_gone, until
 
-CLIS = [
-    getattr(clis, name)
-    for name in ["Claude", "Codex", "Gemini", "Qwen", "OpenCode", "Copilot", "Pi", "Aider"]
-]
 DRAFT = "half a thought"
 
 
-@pytest.fixture(params=CLIS, ids=lambda kind: kind.__name__)
+@pytest.fixture(params=clis.EACH_ENGINE, ids=lambda kind: kind.__name__)
 def cli(request, hive, model):
     return request.param(hive, model)
 

@@ -143,6 +143,9 @@ class RealCli:
     def interrupt(self, terminal):
         terminal.press("Escape")
 
+    def trust_only_the_project(self):
+        """For a CLI whose set-up trusts every folder, or whose project has nothing to trust."""
+
     def add_own_hook(self, seconds=0):
         """A hook of the user's, which writes `fired` in the test's folder. Returns its file."""
         return self.hook_up(f"sleep {seconds}; touch {self.hive.root}/fired")
@@ -280,6 +283,8 @@ class QwenByHooks(Qwen):
     def set_up(self):
         env = super().set_up()
         self.write_text("shop/.env", f"OPENAI_BASE_URL={env.pop('OPENAI_BASE_URL')}\n")
+        self.write_text("shop/.worktreeinclude", ".env\n")
+        self.write_text("shop/.git/info/exclude", ".env\n")
         self.write_json(".qwen/trustedFolders.json", {str(self.hive.project): "TRUST_FOLDER"})
         return env
 
@@ -414,6 +419,10 @@ class Gemini(RealCli):
         terminal.shows("all started")  # until then, it would queue the command as a prompt
         Qwen.run_own_command(self, terminal, command, done)
 
+    def trust_only_the_project(self):
+        del self.env["GEMINI_CLI_TRUST_WORKSPACE"]
+        self.write_json(".gemini/trustedFolders.json", {str(self.hive.project): "TRUST_FOLDER"})
+
     def subagent_ending(self):
         return [call("complete_task", result={"response": "ok"})]
 
@@ -534,6 +543,12 @@ class Pi(RealCli):
     def go_on_outside(self, session, fork):
         self.run_outside("go on", "--fork" if fork else "--session", session)
 
+    def trust_only_the_project(self):
+        self.write_json(".pi/agent/trust.json", {str(self.hive.project): True})
+        self.write_json("shop/.pi/settings.json", {})
+        self.write_text("shop/.worktreeinclude", ".pi\n")
+        self.write_text("shop/.git/info/exclude", ".pi\n")
+
     subagent = None
 
     servers_file = ".pi/agent/mcp.json"
@@ -544,4 +559,5 @@ class Pi(RealCli):
         return self.hive.user_home / ".pi/agent/settings.json"
 
 
+EACH_ENGINE = (Claude, Codex, Gemini, Qwen, OpenCode, Copilot, Pi, Aider)
 WITH_TOOLS = (Claude, Codex, Gemini, Qwen, QwenByHooks, OpenCode, Copilot, Pi)

@@ -78,14 +78,15 @@ class Hive:
         self._children = []
         self.readers = []  # threads on the children's output
 
-    def cli(self, *args, ok=True, env=None, cwd=None):
+    def cli(self, *args, ok=True, env=None, cwd=None, stdin=""):
         done = subprocess.run(
             [self.program, *map(str, args)],
             env=self.env | (env or {}),
             cwd=cwd or self.project,
-            stdin=subprocess.DEVNULL,
+            **{"input": stdin} if stdin else {"stdin": subprocess.DEVNULL},
             capture_output=True,
             text=True,
+            errors="surrogateescape",
             timeout=100,
         )
         assert ok is None or (done.returncode == 0) == ok, done.stdout + done.stderr

@@ -85,7 +85,9 @@ def revoke(*, name: str) -> list[str]: ...
 
 
 @operation(agents=True)
-def ps(*, project: str | None = None) -> list[results.AgentView]: ...
+def ps(
+    *, project: str | None = None, names: list[str] | None = None
+) -> list[results.AgentView]: ...
 
 
 @operation(agents=True)
@@ -101,7 +103,8 @@ def events(
 
 
 @operation(agents=True)
-def wait(*, name: str, state: str | None, seconds: float) -> results.Waited: ...
+def wait(*, names: list[str], state: str | None, seconds: float) -> list[results.Waited]:
+    """It returns once any of them is there. `state` can also be "ended", for the end of a turn."""
 
 
 @operation(agents=True, page=True)
@@ -143,7 +146,7 @@ def attach(*, name: str) -> str:
 
 
 @operation(agents=True)
-def kill(*, name: str) -> list[str]:
+def kill(*, who: str | None = None, project: str | None = None) -> list[str]:
     """An agent may end only those that it has started."""
 
 
@@ -152,13 +155,56 @@ def stop_bridges(*, who: str | None) -> list[str]: ...
 
 
 @operation()
-def rm(*, name: str | None) -> list[str]:
+def rm(*, name: str | None, force: bool = False, cwd: str | None = None) -> list[str]:
     """Forget one agent, or all that have exited."""
 
 
 @operation(agents=True)
 def await_wake(*, name: str, launch: str) -> bool:
     """True when the caller should start a turn, and False when it is no longer needed."""
+
+
+# An agent's work. `cwd` is the caller's, by which a repository that has moved is found.
+
+
+@operation(agents=True)
+def result(*, name: str) -> results.Result: ...
+
+
+@operation(agents=True)
+def workplace(*, name: str, cwd: str) -> results.Workplace: ...
+
+
+@operation()
+def begin_exec(*, name: str) -> results.Workplace:
+    """Not for agents, whose rules would not see the command."""
+
+
+@operation()
+def begin_merge(*, name: str, cwd: str) -> results.Workplace: ...
+
+
+@operation()
+def note_merge(*, name: str, target: str) -> None: ...
+
+
+@operation(agents=True)
+def claim_ports(*, pid: int) -> int:
+    """The first of a range that nothing else gets while that process lives."""
+
+
+@operation(agents=True)
+def targets(*, project: str) -> list[str]:
+    """The branches that its agents' worktrees are meant for."""
+
+
+@operation(agents=True)
+def trusted(*, project: str) -> list[str]:
+    """The digests of the repository's commands that may run."""
+
+
+@operation()
+def trust(*, project: str, digests: list[str]) -> None: ...
 
 
 # Controls
@@ -207,7 +253,7 @@ def unrule(
 
 
 @operation(agents=True, page=True)
-def rules(*, name: str | None = None) -> list[results.RuleView]: ...
+def rules(*, name: str | None = None, cwd: str | None = None) -> list[results.RuleView]: ...
 
 
 @operation(agents=True)
@@ -298,6 +344,10 @@ def mail_list(*, name: str | None = None, last: int = 100) -> list[results.Messa
 
 @operation(agents=True)
 def mail_read() -> list[results.MessageView]: ...
+
+
+@operation(agents=True)
+def mail_get(*, id: str) -> results.MessageView: ...
 
 
 @operation(page=True)

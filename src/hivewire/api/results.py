@@ -83,7 +83,38 @@ class AgentView(TypedDict):
     unread_mail: int
     spawned: bool
     lost: bool
+    asked: str | None
+    answer: str | None
+    error: str | None
+    question: bool
+    files: int | None
+    added: int | None
+    removed: int | None
+    merged: bool
+    port: int | None
     host: NotRequired[str | None]
+
+
+class Result(TypedDict):
+    agent_id: str
+    state: str
+    text: str | None
+    stop_reason: str | None
+    error: str | None
+    question: bool
+    usd: float | None
+    branch: str | None
+    files: int | None
+    added: int | None
+    removed: int | None
+    merged: bool
+
+
+class Workplace(TypedDict):
+    cwd: str | None
+    project: str
+    workspace: dict[str, Any]  # a `protocol.workspace.Workspace`, or empty
+    asked: str | None
 
 
 class Waited(TypedDict):
@@ -123,6 +154,7 @@ class Admission(TypedDict):
     launch_id: str
     remarks: list[str]
     goal: str | None
+    port: int | None
     telemetry_url: str
     telemetry_secret: str
 

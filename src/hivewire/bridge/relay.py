@@ -5,6 +5,7 @@ import hmac
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from urllib.parse import unquote
 
 import msgspec
@@ -12,6 +13,7 @@ from aiohttp import ClientError, ClientResponse, web
 from multidict import CIMultiDict
 
 from hivewire.bridge import codings, dialects
+from hivewire.bridge.answers import text_of_reply
 from hivewire.bridge.conversation import ModelRequest, Roles
 from hivewire.bridge.dialects.base import DENIED_TOOL, Dialect
 from hivewire.bridge.downstream import Downstream, error_reply
@@ -20,7 +22,7 @@ from hivewire.bridge.notes import Notes
 from hivewire.bridge.refusals import Refusals
 from hivewire.bridge.reply import Cut, ModelReply, thread
 from hivewire.bridge.settings import Settings
-from hivewire.bridge.turns import Turns
+from hivewire.bridge.turns import Ending, Turns
 from hivewire.bridge.upstream import Upstream, end_to_end
 from hivewire.platform.paths import write_private
 from hivewire.protocol.bridging import LOOPBACK_HOST, Role
@@ -38,7 +40,7 @@ class Relay:
         self._prefix = f"/{settings.launched.secret}" if settings.launched else ""
         self._roles = Roles(settings.traits.signs)
         self._refusals = Refusals()
-        self.turns = Turns(lambda ending: link.tell(Kind.STOP, stop_reason=ending))
+        self.turns = Turns(self._tell_of_stop)
         self._latest: object = None  # how the last main request ended
         self._notes = Notes()
         with suppress(OSError, msgspec.DecodeError):
@@ -91,11 +93,11 @@ class Relay:
         request = ModelRequest(dialect, path, plain)
         role = self._roles.of(request, incoming.headers)
         self.turns.request_began(role == "main")
-        ending: str | None = "error"
+        ending: Ending | None = Ending("error", 502)  # which is what the CLI gets if we raise
         try:
             decision = await self._ask_to_send(request, role)
             if decision.stop and role != "side":
-                ending = "done"
+                ending = Ending("done")
                 return self._refusals.final_reply(request, decision.stop, incoming.query_string)
             if decision.deny:
                 return error_reply(dialect, 400, decision.deny)
@@ -103,7 +105,7 @@ class Relay:
                 incoming, target, headers, body, request, role, decision
             )
         except (asyncio.CancelledError, ConnectionResetError):
-            ending = "interrupted"
+            ending = Ending("interrupted")
             raise
         finally:
             self.turns.request_ended(role == "main", ending)
@@ -130,7 +132,7 @@ class Relay:
         request: ModelRequest,
         role: Role,
         decision: Decision,
-    ) -> tuple[web.StreamResponse, str | None]:
+    ) -> tuple[web.StreamResponse, Ending | None]:
         """The response, and how it ended the turn, if it did."""
         if role == "main" and decision.context:
             self._notes.add(decision.context)
@@ -146,7 +148,7 @@ class Relay:
 
         reply = await self._upstream.send("POST", target, headers, body)
         if reply.status != 200:
-            return await _pass_through(incoming, reply), "error"
+            return await _pass_through(incoming, reply), Ending("error", reply.status)
         out = Downstream(incoming, reply)
         relayed = ModelReply(self._link, request, role, reply, out)
         try:
@@ -155,9 +157,9 @@ class Relay:
                 await out.response.write_eof()
         except Cut as cut:
             if not out.begun:
-                return error_reply(request.dialect, 502, f"hivewire: {cut}"), "error"
+                return error_reply(request.dialect, 502, f"hivewire: {cut}"), Ending("error", 502)
             out.cut()
-            return out.response, "error"
+            return out.response, Ending("error", 502)
         finally:
             relayed.report_usage()
 
@@ -171,7 +173,13 @@ class Relay:
             )
         if unanswered or denials:
             self._save_notes()
-        return out.response, "error" if reader.failed else None if reader.calls else "done"
+        done = Ending("done", answer=partial(text_of_reply, request.dialect, relayed.as_read))
+        return out.response, Ending("error") if reader.failed else None if reader.calls else done
+
+    def _tell_of_stop(self, ending: Ending) -> None:
+        error = ending.status and f"The request failed with status {ending.status}."
+        facts = {"stop_reason": ending.reason, "error": error}
+        self._link.tell(Kind.STOP, last_assistant_message=ending.answer(), **facts)
 
     def _save_notes(self) -> None:
         if self._settings.notes_file:

@@ -12,6 +12,7 @@ import msgspec
 from aiohttp import ClientError, ClientResponse
 
 from hivewire.bridge import codings
+from hivewire.bridge.answers import MAX_KEPT
 from hivewire.bridge.conversation import ModelRequest
 from hivewire.bridge.dialects.base import ToolCall, Usage
 from hivewire.bridge.downstream import Downstream
@@ -46,6 +47,7 @@ class ModelReply:
         self._as_it_came: list[bytes] | None = None
         if link.enforces and is_document and (reply.content_length or self._decoder):
             self._as_it_came = []
+        self.as_read: list[bytes] = []
         self._plain: list[bytes] = []
         self._verbatim = not link.enforces
 
@@ -83,6 +85,8 @@ class ModelReply:
             await self._out.write(chunk)
         try:
             for plain in self._decoder.feed(chunk) if self._decoder else (chunk,):
+                if self._role == "main" and self.tap.size <= MAX_KEPT:
+                    self.as_read.append(plain)
                 self.tap.feed(plain)
                 await self._forward()
         except codings.Undecodable:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
@@ -29,6 +30,13 @@ def agent_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[
     except HiveError:
         return []
     return [name for name in names if name.startswith(typed)]
+
+
+def folder_if_any() -> str | None:
+    """The current one, for a command that also works if that has been deleted."""
+    with suppress(OSError):
+        return os.getcwd()
+    return None
 
 
 def _absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:

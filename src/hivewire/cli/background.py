@@ -8,39 +8,47 @@ import click
 
 from hivewire.api import operations as api
 from hivewire.api.client import Client
-from hivewire.cli import arguments, launching, output
+from hivewire.cli import arguments, launching, output, waiting, work
 from hivewire.errors import HiveError
 
 _name = click.argument("name", shell_complete=arguments.agent_names)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--worktree", is_flag=True, help="Give it its own git worktree and branch.")
+@click.option("--wait", is_flag=True, help="Return when its turn has ended, and print the result.")
+@waiting.timeout
+@arguments.as_json
 @launching.launch_options
-def spawn(worktree: bool, **options: Any) -> None:
+def spawn(wait: bool, timeout: float | None, as_json: bool, **options: Any) -> None:
     """Run a CLI in the background, and print its name.
 
-    It gets this shell's environment, and a terminal in hivewire's own tmux server.
+    It gets this shell's environment, and a terminal in hivewire's own tmux server. With --wait,
+    the status is 0 only if the turn ended normally.
 
     \b
     Example:
-      hivewire spawn --name bob --worktree codex
-      hivewire mail send bob "fix the flaky checkout test"
+      hivewire spawn --name bob --worktree --prompt "fix the flaky checkout test" codex
     """
-    if worktree and options["resume"]:
-        raise click.UsageError(
-            "--resume continues in the agent's own folder: leave out --worktree."
-        )
-    _spawn(Client(), worktree, **options)
+    if timeout is not None and not wait:
+        raise click.UsageError("--timeout needs --wait.")
+    if wait and options["prompt"] is None and len(options["command"]) < 2:
+        raise click.UsageError("--wait needs a prompt to wait for: give --prompt.")
+    name = _spawn(client := Client(), says_name=not (wait or as_json), **options)
+    is_late = wait and waiting.wait_for(client, [name], "ended", timeout)[1]
+    if wait or as_json:
+        work.print_result(found := client.call(api.result, name=name), as_json)
+        if wait and (is_late or found["stop_reason"] != "done"):
+            sys.exit(waiting.TIMED_OUT if is_late else 1)
 
 
-def _spawn(client: Client, worktree: bool = False, **options: Any) -> None:
+def _spawn(client: Client, says_name: bool = True, **options: Any) -> str:
     from hivewire.launch import spawning
 
-    name, remarks = spawning.spawn(client, *launching.planned(client, **options), worktree)
-    output.say([name])
+    name, remarks = spawning.spawn(client, *launching.planned(client, **options), output.remark)
+    output.say([name] * says_name)
     for line in [f"{name} is on the wire. Its terminal: hivewire attach {name}", *remarks]:
         output.remark(f"hivewire: {line}")
+    return name
 
 
 @click.command()
@@ -55,7 +63,7 @@ def attach(name: str) -> None:
     from hivewire.platform.tmux import Tmux
 
     client = Client()
-    command = Tmux(client.paths).command("attach", "-E", "-t", client.call(api.attach, name=name))
+    command = Tmux(client.paths).attach_command(client.call(api.attach, name=name))
     if not sys.stdin.isatty():
         raise HiveError(f"attach needs a terminal. Try: hivewire peek {name}")
     os.execve(command[0], command, {k: v for k, v in os.environ.items() if k != "TMUX"})
@@ -74,15 +82,15 @@ def peek(name: str) -> None:
 
 
 @click.command()
-@_name
-def kill(name: str) -> None:
-    """End an agent and all its child processes.
+@arguments.who_and()
+def kill(words: tuple[str, ...], project: str | None, everyone: bool) -> None:
+    """End agents, and all the processes that they have started.
 
     \b
     Example:
       hivewire kill bob
     """
-    output.say(Client().call(api.kill, name=name))
+    output.say(Client().call(api.kill, **arguments.split_who(words, project, everyone)[0]))
 
 
 @click.command()

@@ -1,7 +1,9 @@
 """Commands by which agents join and leave."""
 
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from hivewire.launch.options import Options
     from hivewire.launch.prepare import Plan
 
+REMOVAL_SECONDS = 3600  # worktrees can be large
 
 _OPTIONS = [
     click.option(
@@ -27,12 +30,20 @@ _OPTIONS = [
     click.option(
         "--resume", is_flag=True, help="Continue NAME's session, or this folder's latest."
     ),
+    click.option("--prompt", metavar="TEXT", help="The opening prompt. - reads standard input."),
+    click.option("--worktree", is_flag=True, help="Give it its own git worktree and branch."),
+    click.option(
+        "--from", "start", metavar="REF", help="A worktree from there, and not from HEAD."
+    ),
     click.option("--goal", metavar="TEXT", help="Given at each session start and prompt."),
     click.option(
         "--god", is_flag=True, help="Make it the leader, with the live roster of the others."
     ),
     click.option("--auto", is_flag=True, help="Add the CLI's flag that skips permission prompts."),
     click.option("--deny", metavar="RULE", multiple=True, help="Refuse such calls. Repeatable."),
+    click.option(
+        "--ask", metavar="RULE", multiple=True, help="Hold such calls for you. Repeatable."
+    ),
     click.option("--usd", type=arguments.DOLLARS, help="Stop it when it has cost this much."),
     click.option("--tokens", type=arguments.TOKENS, help="Stop it at this many tokens."),
     click.option(
@@ -65,22 +76,53 @@ def run(**options: Any) -> None:
     Example:
       hivewire run --name bob --deny 'Bash(git push*)' claude --model opus
     """
-    prepared = planned(Client(), **options)[1].join()
+    asked, plan = planned(client := Client(), **options)
+    if asked.worktree:
+        from hivewire.launch import prepare, worktree
+
+        with worktree.placed(client, asked, plan, output.remark) as (asked, cwd):
+            os.chdir(cwd)
+            os.environ["PWD"] = str(cwd)
+            prepared = prepare.Plan(client, asked).join()
+    else:
+        prepared = plan.join()
     for line in [f"{prepared.agent_id} is on the wire", *prepared.remarks]:
         output.remark(f"hivewire: {line}")
     prepared.become()
 
 
 def planned(
-    client: Client, command: Sequence[str], deny: Sequence[str] = (), **more: Any
+    client: Client,
+    command: Sequence[str],
+    deny: Sequence[str] = (),
+    ask: Sequence[str] = (),
+    **more: Any,
 ) -> "tuple[Options, Plan]":
     from hivewire.launch.options import Options
     from hivewire.launch.prepare import Plan
 
-    plan = Plan(client, options := Options(command=list(command), deny=list(deny), **more))
+    if more.get("start"):
+        more["worktree"] = True
+    if more.get("worktree") and more.get("resume"):
+        raise click.UsageError(
+            "--resume continues in the agent's own folder: leave out --worktree."
+        )
+    if more.get("prompt") == "-":
+        more["prompt"] = _read_prompt()
+    options = Options(command=list(command), deny=list(deny), ask=list(ask), **more)
+    plan = Plan(client, options)
     if plan.lacks_global_hooks():
         _ask_to_install(plan.engine, client)
     return options, plan
+
+
+def _read_prompt() -> str:
+    """A CLI that is to run in this terminal then needs the keyboard back."""
+    prompt = sys.stdin.buffer.read(1 << 20).decode("utf-8-sig", errors="replace")
+    if os.isatty(1) and not os.isatty(0):
+        with suppress(OSError, AttributeError):
+            os.dup2(os.open(os.ttyname(1), os.O_RDWR), 0)
+    return prompt.replace("\r\n", "\n").strip()
 
 
 def _ask_to_install(engine: Any, client: Client) -> None:
@@ -96,10 +138,12 @@ def _ask_to_install(engine: Any, client: Client) -> None:
 @click.command()
 @click.argument("name", required=False, shell_complete=arguments.agent_names)
 @click.option("--exited", is_flag=True, help="Every agent that has exited.")
-def rm(name: str | None, exited: bool) -> None:
-    """Forget exited agents. Their costs stay in the ledger.
+@click.option("--force", is_flag=True, help="End it and discard its work, leaving a git ref to it.")
+def rm(name: str | None, exited: bool, force: bool) -> None:
+    """Forget agents, and remove their worktrees. Their costs stay in the ledger.
 
-    An agent's worktree goes with it, so one with uncommitted or unmerged work is kept.
+    One with uncommitted or unmerged work is kept. So is one that is still running, unless it is
+    idle in the background and its work has been merged.
 
     \b
     Example:
@@ -107,4 +151,5 @@ def rm(name: str | None, exited: bool) -> None:
     """
     if bool(name) == exited:
         raise click.UsageError("give NAME or --exited.")
-    output.say(Client().call(api.rm, name=name))
+    client = Client().within(REMOVAL_SECONDS)
+    output.say(client.call(api.rm, name=name, force=force, cwd=arguments.folder_if_any()))

@@ -85,21 +85,25 @@ def list_(name: str | None, limit: int | None, as_json: bool) -> None:
 
 
 def _cells(message: "MessageView") -> list[str]:
-    words = ": ".join(filter(None, [message["subject"], text.shorten(message["body"], 400)]))
+    first, *rest = message["body"].strip().split("\n")
+    words = ": ".join(filter(None, [message["subject"], text.shorten(first, 400)]))
+    words = f"[{len(rest) + 1:,} lines] " * bool(rest) + words
     age, read = text.duration(time.time() - message["time"]), "no" if message["unread"] else "yes"
     return [message["id"], age, message["from"], message["to"], read, " ".join(words.split())]
 
 
 @mail.command()
+@click.argument("id", required=False)
 @arguments.as_json
-def read(as_json: bool) -> None:
-    """Print your unread messages, and mark them as read.
+def read(id: str | None, as_json: bool) -> None:
+    """Print your unread messages, and mark them as read. With ID, print that message.
 
     \b
     Example:
       hivewire mail read
     """
-    messages = Client().call(api.mail_read)
+    client = Client()
+    messages = [client.call(api.mail_get, id=id)] if id else client.call(api.mail_read)
     if as_json:
         output.print_json(messages)
         return

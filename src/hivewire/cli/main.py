@@ -18,7 +18,8 @@ from hivewire.text import printable
 SECTIONS = {
     "Start agents": {"launching": "run rm", "demo": "demo"},
     "In the background": {"background": "spawn attach peek kill restore", "mail": "mail"},
-    "Watch": {"dashboard": "open top metrics", "watching": "ps events wait"},
+    "Watch": {"dashboard": "open top metrics", "watching": "ps events", "waiting": "wait"},
+    "An agent's work": {"work": "result diff exec merge trust"},
     "Money": {"costs": "cost", "importing": "import", "prices": "prices"},
     "Control": {
         "controls": "pause halt interrupt resume steer goal",
@@ -42,6 +43,17 @@ _MODULES = {
     for command in commands.split()
 }
 _INTERNAL = {"wrap": "shells"}
+# What other programs call our commands.
+_ELSEWHERE = {
+    "ps": "ls list agents",
+    "events, peek or result": "log logs tail output show inspect",
+    "interrupt, halt or kill": "stop cancel abort",
+    "run or spawn": "start new create launch",
+    "rm": "remove delete prune clean",
+    "steer or mail": "send tell prompt message",
+    "cost": "usage spend",
+    "resume": "continue unpause",
+}
 
 
 class _Commands(click.Group):
@@ -53,7 +65,11 @@ class _Commands(click.Group):
         if cmd_name not in modules:
             if ctx.resilient_parsing:
                 return None
-            raise click.UsageError(f'no command "{cmd_name}".{did_you_mean(cmd_name, _MODULES)}')
+            meant = next(
+                (ours for ours, other in _ELSEWHERE.items() if cmd_name in other.split()), ""
+            )
+            hint = f" Try: {meant}." if meant else did_you_mean(cmd_name, _MODULES)
+            raise click.UsageError(f'no command "{cmd_name}".{hint}')
         module = import_module(f"hivewire.cli.{modules[cmd_name]}")
         command: click.Command = getattr(
             module, cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)

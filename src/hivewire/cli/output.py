@@ -1,4 +1,4 @@
-"""Data goes to stdout and remarks to stderr. All text passes through `printable` here."""
+"""Data goes to stdout and remarks to stderr. Text for a terminal passes `printable` here."""
 
 import json
 import os
@@ -23,6 +23,15 @@ def print_json(value: object) -> None:
 def say(lines: Iterable[str]) -> None:
     for line in lines:
         click.echo(printable(line))
+
+
+def say_whole(text: str) -> None:
+    """An agent's text of many lines. A pipe or a file gets it exactly."""
+    if sys.stdout.isatty():
+        say(line.expandtabs() for line in text.splitlines())
+    else:
+        sys.stdout.buffer.write(text.removesuffix("\n").encode(errors="replace") + b"\n")
+        sys.stdout.flush()
 
 
 def remark(line: str) -> None:
@@ -53,12 +62,14 @@ def print_table(
     right: Collection[str] = (),
     elastic: Sequence[str] = (),
     colours: Sequence[str | None] = (),
+    notes: Sequence[str] = (),
 ) -> None:
-    """`elastic` columns are cut, in that order, to fit a terminal; `colours` has one per row."""
+    """`elastic` columns are cut, in that order, to fit a terminal. `colours` and `notes` have one
+    for each row. A note goes below its row on a terminal, and else at the row's end."""
     lines = [list(header), *([printable(cell) for cell in row] for row in rows)]
     widths = [max(_width(line[column]) for line in lines) for column in range(len(header))]
     terminal = sys.stdout.isatty()
-    if terminal and (room := os.get_terminal_size().columns):
+    if room := terminal and os.get_terminal_size().columns:
         for column in map(header.index, elastic):
             excess = max(sum(widths) + 2 * (len(widths) - 1) - room, 0)
             widths[column] = max(widths[column] - excess, min(widths[column], NARROWEST))
@@ -73,6 +84,11 @@ def print_table(
         laid_out[0] = click.style(laid_out[0], bold=True)
         for number, colour in enumerate(colours, start=1):
             laid_out[number] = click.style(laid_out[number], fg=colour)
+    for number, note in enumerate(notes, start=1):
+        if note and room:
+            laid_out[number] += f"\n  {_fit(printable(note), room - 2, False).rstrip()}"
+        elif note:
+            laid_out[number] += f"  {printable(note)}"
     click.echo("\n".join(laid_out))
 
 

@@ -84,7 +84,7 @@ def rules(name: str | None, line: str | None, as_json: bool) -> None:
         verdict = client.call(api.try_rules, line=line, name=name, cwd=os.getcwd())
         output.print_json(verdict) if as_json else output.say([_worded(verdict, name)])
         return
-    listed = client.call(api.rules, name=name)
+    listed = client.call(api.rules, name=name, cwd=arguments.folder_if_any())
     output.print_listing(
         listed,
         ["WHO", "ACTION", "FROM", "RULE"],

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -25,8 +26,12 @@ def config(as_json: bool) -> None:
 
     from hivewire.config.loading import load_config
     from hivewire.config.settings import Config
+    from hivewire.git.projects import project_root
     from hivewire.notify.sending import name_of
+    from hivewire.work import repository_file
 
+    if folder := arguments.folder_if_any():  # only for its mistakes
+        repository_file.in_checkout(Path(project_root(folder)))
     path = HivePaths.from_environment().config
     settings, defaults = (msgspec.to_builtins(each) for each in (load_config(path), Config()))
     settings["notify"]["urls"] = list(map(name_of, settings["notify"]["urls"]))

@@ -8,13 +8,15 @@ import click
 from hivewire import engines
 from hivewire.cli import output, service
 from hivewire.errors import HiveError
-from hivewire.git import worktrees
+from hivewire.git import removing
+from hivewire.git.projects import repository_root
 from hivewire.launch import installing
 from hivewire.platform.paths import HivePaths
 from hivewire.platform.system import WINDOWS
 
 _MACHINERY: tuple[str, ...] = (
     "gates",
+    "merges",
     "worktrees.lock",
     "daemon.lock",
     "daemon.log",
@@ -60,7 +62,7 @@ def uninstall(ctx: click.Context, purge: bool) -> None:
 def _delete(paths: HivePaths, purge: bool) -> None:
     for tree in paths.worktrees.glob("*") if purge else ():
         try:
-            worktrees.remove(tree)
+            removing.remove(tree, repository_root(tree), None, paths)
         except HiveError as error:
             output.say([f"kept: {error}"])
     for pattern in _MACHINERY + _RECORDS * purge:

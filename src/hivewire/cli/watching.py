@@ -1,7 +1,6 @@
 """Commands that show what agents are doing."""
 
 import json
-import math
 import sys
 import time
 from functools import partial
@@ -12,22 +11,23 @@ import click
 from hivewire.api import operations as api
 from hivewire.api.client import LONG_POLL, Client
 from hivewire.cli import arguments, output, remote
-from hivewire.errors import HiveError
 from hivewire.views import wording
 
 if TYPE_CHECKING:
     from hivewire.api.results import AgentView
 
 LONG_EXITED = 600  # seconds
-STATES = ("starting", "working", "waiting", "idle", "exited")
 
 
 @click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=arguments.agent_names)
 @click.option("-a", "--all", "everyone", is_flag=True, help="Also agents that exited long ago.")
 @arguments.project("Only the agents in that repository.")
 @remote.only_here
 @arguments.as_json
-def ps(everyone: bool, project: str | None, local: bool, as_json: bool) -> None:
+def ps(
+    names: tuple[str, ...], everyone: bool, project: str | None, local: bool, as_json: bool
+) -> None:
     """List the agents, those who wait for you first.
 
     \b
@@ -35,8 +35,8 @@ def ps(everyone: bool, project: str | None, local: bool, as_json: bool) -> None:
       hivewire ps -a
     """
     client = Client()
-    agents, now = client.call(api.ps, project=project), time.time()
-    if hosts := [] if local or project else remote.hosts():
+    agents, now = client.call(api.ps, project=project, names=list(names)), time.time()
+    if hosts := [] if local or project or names else remote.hosts():
         for agent in agents:
             agent["host"] = None
         for host, theirs in remote.gather(hosts, ["ps"], partial(_checked, now)):
@@ -48,13 +48,13 @@ def ps(everyone: bool, project: str | None, local: bool, as_json: bool) -> None:
     shown = [
         agent
         for agent in agents
-        if everyone or agent["state"] != "exited" or now - agent["since"] < LONG_EXITED
+        if everyone or names or agent["state"] != "exited" or now - agent["since"] < LONG_EXITED
     ]
     if shown:
         _print_agents(client, shown, bool(hosts), now)
     else:
         output.remark("No agent is running. Start one: hivewire run CMD")
-    for outsider in [] if project else client.call(api.outsiders):
+    for outsider in [] if project or names else client.call(api.outsiders):
         output.remark(wording.outsider_line(outsider))
 
 
@@ -65,6 +65,7 @@ def _print_agents(client: Client, shown: list["AgentView"], hosts: bool, now: fl
         right=["COST"],
         elastic=["DOING", "PROJECT"],
         colours=[wording.agent_colour(agent) for agent in shown],
+        notes=list(map(wording.work_line, shown)),
     )
     for agent in shown:
         if agent["suspended"]:
@@ -78,8 +79,9 @@ def _checked(now: float, row: Any) -> "AgentView":
     """Another host's row. It may be of another version, so we try it before we rely on it."""
     flags = ("link_lost", "halted", "paused", "over_budget")
     marks = [flag.replace("_", " ") for flag in flags if row[flag]]
-    agent: AgentView = {"marks": marks, "suspended": None, "subscription": False} | row
-    wording.agent_cells(agent, now)
+    newer = "suspended subscription asked answer error question files added removed merged"
+    agent: AgentView = {"marks": marks} | dict.fromkeys(newer.split()) | row
+    wording.agent_cells(agent, now), wording.work_line(agent)
     return agent
 
 
@@ -111,38 +113,3 @@ def events(name: str | None, follow: bool, limit: int, as_json: bool) -> None:
         page = client.call_through_restarts(
             api.events, name=name, after=page["after"], seconds=seconds
         )
-
-
-@click.command()
-@click.argument("name", shell_complete=arguments.agent_names)
-@click.option(
-    "--for",
-    "state",
-    type=click.Choice(STATES, case_sensitive=False),
-    help="Default: until it has stopped working and no steer is pending.",
-)
-@click.option("--timeout", type=click.FloatRange(0), metavar="S", help="Then exit with 124.")
-@click.option("--check", is_flag=True, help="Fail unless its last turn ended with `done`.")
-def wait(name: str, state: str | None, timeout: float | None, check: bool) -> None:
-    """Block until an agent stops working.
-
-    \b
-    Example:
-      hivewire wait bob --timeout 600 --check && git diff
-    """
-    client = Client()
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    found = client.call(api.wait, name=name, state=state, seconds=0)
-    while not found["reached"]:
-        if found["agent"]["state"] == "exited":
-            raise HiveError(f"{name} has exited, so it will not be {state}.")
-        if (left := deadline - time.monotonic()) <= 0:
-            output.remark(f"Error: timed out; {name} is {found['agent']['state']}.")
-            sys.exit(124)
-        seconds = min(LONG_POLL, left)
-        found = client.call_through_restarts(api.wait, name=name, state=state, seconds=seconds)
-    agent = found["agent"]
-    outcome = " ".join(filter(None, [agent["state"], agent["stop_reason"]]))
-    if check and agent["stop_reason"] != "done":
-        raise HiveError(f"{name} did not finish its turn ({outcome}). See: hivewire events {name}")
-    output.say([outcome])

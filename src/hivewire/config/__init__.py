@@ -1,1 +1,1 @@
-"""config.toml."""
+"""Files of settings."""

@@ -1,20 +1,21 @@
-"""Reading config.toml, with errors that name the line."""
+"""Reading config.toml and .hivewire.toml, with errors that name the line."""
 
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from hivewire.config.settings import Config
+from hivewire.config.settings import Config, RepositoryFile
 from hivewire.errors import HiveError, did_you_mean
 from hivewire.protocol.rule import check_rule, parse_rule
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
 KeyPath = tuple[str, ...]
+Settings = TypeVar("Settings", Config, RepositoryFile)
 
 
 class _BadSetting(Exception):
@@ -23,7 +24,7 @@ class _BadSetting(Exception):
 
 
 def load_config(path: Path) -> Config:
-    return parse_config(read_text(path), path)
+    return parse_settings(read_text(path), path, Config)
 
 
 def read_text(path: Path) -> str:
@@ -41,7 +42,9 @@ def read_text(path: Path) -> str:
         raise HiveError(f"cannot read {path}: {error}") from None
 
 
-def parse_config(text: str, path: Path, check_rules: bool = True) -> Config:
+def parse_settings(
+    text: str, path: Path | str, shape: type[Settings], check_rules: bool = True
+) -> Settings:
     try:
         table = tomllib.loads(text)
     except RecursionError:
@@ -50,10 +53,10 @@ def parse_config(text: str, path: Path, check_rules: bool = True) -> Config:
         last_line = f"at line {len(text.splitlines())}, the end"
         raise HiveError(f"{path}: {str(error).replace('at end of document', last_line)}") from None
     try:
-        _check(table, Config, ())
+        _check(table, shape, ())
     except _BadSetting as bad:
         raise HiveError(f"{path}, line {_line_of(bad.keys, text)}: {bad.problem}") from None
-    config = msgspec.convert(table, Config)
+    config = msgspec.convert(table, shape)
     for rule in config.rules.deny + config.rules.ask:
         try:
             check_rule(rule) if check_rules else parse_rule(rule)

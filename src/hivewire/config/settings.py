@@ -1,4 +1,4 @@
-"""The hive's config.toml: its shape and its defaults."""
+"""The shapes and defaults of the hive's config.toml, and of a repository's .hivewire.toml."""
 
 from typing import Annotated, Literal
 
@@ -32,6 +32,7 @@ class UserEngine(Struct):
     programs: list[str] = []
     auto_flags: list[str] = []
     resume_flags: list[str] = []
+    prompt_flags: list[str] | None = None  # that come before an opening prompt
 
 
 class Rules(Struct):
@@ -98,3 +99,17 @@ class Config(Struct):
     prices: dict[str, Price] = {}
     windows: dict[str, Annotated[int, Meta(gt=0, le=10**12)]] = {}
     engines: dict[Annotated[str, Meta(pattern=r"^\w[\w-]{0,23}$")], UserEngine] = {}
+
+
+class Worktree(Struct):
+    setup: str = ""
+
+
+class Check(Struct):
+    command: str = ""
+
+
+class RepositoryFile(Struct):
+    rules: Rules = field(default_factory=Rules)
+    worktree: Worktree = field(default_factory=Worktree)
+    check: Check = field(default_factory=Check)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from hivewire.config.loading import parse_config, read_text
+from hivewire.config.loading import parse_settings, read_text
 from hivewire.config.settings import Config
 from hivewire.errors import HiveError
 from hivewire.platform.paths import HivePaths, write_private
@@ -20,7 +20,7 @@ class ConfigFile:
 
     def read(self) -> Config:
         self._stamp = _stamp(self._path)
-        config = parse_config(text := read_text(self._path), self._path)
+        config = parse_settings(text := read_text(self._path), self._path, Config)
         if text != self._copied:
             with suppress(OSError):  # a full disk is reported elsewhere
                 write_private(self._copy, text.encode())
@@ -31,7 +31,7 @@ class ConfigFile:
         """With no copy, the file itself serves if its only fault is a rule that cannot match."""
         path = self._copy if self._copy.exists() else self._path
         with suppress(HiveError):
-            return parse_config(read_text(path), path, check_rules=False)
+            return parse_settings(read_text(path), path, Config, check_rules=False)
         return None
 
     def has_changed(self, now: float) -> bool:

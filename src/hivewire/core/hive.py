@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import PurePath
 
 from hivewire.config.settings import Config
-from hivewire.core.agents.agent import Agent, Steer
+from hivewire.core.agents.agent import Agent, Steer, Talk
 from hivewire.core.gates.scopes import HIVE, Gates, Scope, Switch
 from hivewire.core.journal import Entry, Notice
 from hivewire.core.projects import Projects
@@ -51,6 +51,10 @@ class Hive:
     day: tuple[float, float] = (0, 0)  # the local day's start and end
     spent_since: dict[tuple[Scope, float], Spend] = field(default_factory=dict)  # for shared caps
     notices: list[Notice] = field(default_factory=list)
+    talks: dict[str, Talk] = field(default_factory=dict)  # by agent
+    ended: set[str] = field(default_factory=set)  # agents whose last words are yet to be read
+    to_survey: set[str] = field(default_factory=set)  # and those whose change is to be measured
+    rules_gone_from_file: dict[str, set[str]] = field(default_factory=dict)  # by project
     _present: dict[str, Agent] = field(default_factory=dict)  # so that the exited cost no time
     _rule_sets: dict[Scope, dict[Action, RuleSet]] = field(default_factory=dict)
 
@@ -84,11 +88,18 @@ class Hive:
     def remove(self, agent: Agent) -> None:
         del self.agents[agent.agent_id]
         self._present.pop(agent.agent_id, None)
+        self.talks.pop(agent.agent_id, None)
+        for other in self.agents.values() if agent.workspace else ():
+            if other.overlaps.pop(agent.agent_id, None):
+                self.touch(other)
         self._rule_sets.pop(agent.scope, None)
         self.changes.removed.add(agent.agent_id)
 
     def present(self) -> list[Agent]:
         return list(self._present.values())
+
+    def talk_of(self, agent: Agent) -> Talk:
+        return self.talks.get(agent.agent_id) or self.talks.setdefault(agent.agent_id, Talk())
 
     def touch(self, agent: Agent) -> None:
         """Call this after any change to an agent, so that it is stored."""
@@ -149,6 +160,8 @@ class Hive:
                 agent.project = new
                 if agent.cwd and PurePath(agent.cwd).is_relative_to(old):
                     agent.cwd = new + agent.cwd.removeprefix(old)
+                if (place := agent.in_place) and PurePath(place.folder).is_relative_to(old):
+                    place.folder = new + place.folder.removeprefix(old)
                 self.touch(agent)
 
     def title(self, scope: Scope) -> str:
@@ -189,9 +202,12 @@ class Hive:
         self.edit_gates(HIVE)
 
     def rules(self, scope: Scope, action: Action) -> list[str]:
-        """The hive-wide ones include those of config.toml."""
-        configured: list[str] = getattr(self.config.rules, action) if scope == HIVE else []
-        return self.gates_of(scope).rules(action) + configured
+        """The hive-wide ones include those of config.toml, and a project's those of its file."""
+        gates = self.gates_of(scope)
+        written: list[str] = getattr(
+            self.config.rules if scope == HIVE else gates.from_file, action
+        )
+        return gates.rules(action) + written
 
     def rule_sets(self, agent: Agent, action: Action) -> list[RuleSet]:
         found = []

@@ -37,6 +37,8 @@ class EntryKind(StrEnum):
     CONTINUED = "continued"
     STEER_QUEUED = "steer-queued"
     STEER_DELIVERED = "steer-delivered"
+    MERGED = "merged"
+    OVERLAP = "overlap"
     MAIL_SENT = "mail-sent"
     MAIL_READ = "mail-read"
     MAIL_BOUNCED = "mail-bounced"
@@ -70,7 +72,16 @@ class Notice(Struct):
 
     agent_id: str | None
     cause: Literal[
-        "waiting", "idle", "finished", "looping", "tripped", "budget", "config", "link", "mail"
+        "waiting",
+        "idle",
+        "finished",
+        "looping",
+        "tripped",
+        "budget",
+        "config",
+        "link",
+        "mail",
+        "overlap",
     ]
     text: str  # our own words
     detail: str | None = None  # the agent's

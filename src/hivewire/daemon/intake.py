@@ -7,7 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from hivewire import engines, text
-from hivewire.core.agents import links, steering
+from hivewire.core.agents import colleagues, links, steering
 from hivewire.core.agents.agent import Agent
 from hivewire.core.events.context import EventContext
 from hivewire.core.events.dispatch import decide, decide_beside_bridge
@@ -15,7 +15,7 @@ from hivewire.core.gates import decisions
 from hivewire.core.journal import Entry, EntryKind
 from hivewire.core.spending import budgets, limits, metering
 from hivewire.daemon import operations
-from hivewire.daemon.agents import attribution, interrupting
+from hivewire.daemon.agents import attribution, interrupting, telling
 from hivewire.daemon.agents.watcher import Watcher
 from hivewire.daemon.gates import checking, holding
 from hivewire.daemon.listener import Connection
@@ -33,6 +33,7 @@ from hivewire.protocol.frames import Envelope, FrameError, Request
 from hivewire.protocol.usage import QuotaReading
 from hivewire.views import agents
 
+NEWS_SECONDS = 2  # for which a god waits for the details of a worker's turn
 _BEFORE_A_REQUEST = (Kind.PROMPT, Kind.POST_TOOL, Kind.BATCH_DONE)
 
 
@@ -84,6 +85,7 @@ async def _answer_event(
     if event.cwd and not agent.cwd:
         agent.cwd, agent.project = event.cwd, runtime.add_project(project_root(event.cwd))
         runtime.hive.edit_gates(agent.scope)  # its project's gates cover it from now on
+        await watcher.repository_rules.review([agent.project])
         arrives = True
     if arrives:
         budgets.review(runtime.hive, agent, now)
@@ -125,6 +127,12 @@ async def _answer_event(
         await checking.check_ahead(runtime.hive, agent, context.target())
     beside_bridge = envelope and agent.process and agent.launch.link == "bridge" and not foreign
     decision = decide_beside_bridge(context) if beside_bridge else decide(context)
+    if not foreign:
+        _tell_of(agent, decision, name)
+    if is_call or name == Kind.POST_TOOL:
+        watcher.surveys.note_activity(
+            agent, context.target() if is_call and not decision.deny else None
+        )
     if name == Kind.COST:
         sample = frames.to_sample(event, now)
         sample.moves_gauge &= context.on_main_thread
@@ -166,12 +174,23 @@ async def _await_logs(
     """Where the answer to an event depends on what the CLI has just written."""
     is_owed = agent.launch.meter.owed_since and name in (Kind.PROMPT, Kind.PRE_TOOL)
     has_logs = engine.transcripts or agent.agent_id in watcher.logs.nested.runs
+    if agent.god and name in engine.context_events:
+        workers = filter(None, (colleagues.subject_of(runtime.hive, each) for each in agent.steers))
+        await asyncio.gather(*(watcher.outcome_known(each, NEWS_SECONDS) for each in workers))
     if name == Kind.PERMISSION and engine.transcripts and engine.transcripts.names_reviewer:
         await watcher.logs.read(agent)
     elif (is_owed or (has_logs and name in _BEFORE_A_REQUEST)) and limits.limits_on(
         runtime.hive, agent, time.time()
     ):  # or the cap would be overshot by their lag
         await (watcher.logs.await_what_is_owed if is_owed else watcher.logs.await_usage)(agent)
+
+
+def _tell_of(agent: Agent, decision: Decision, name: str) -> None:
+    if decision.stop and decision.stop != decisions.INTERRUPTED:
+        telling.tell(agent, decision.stop)
+    elif decision.hold and name != Kind.PERMISSION:
+        ways = f"hivewire approvals, and then: hivewire approve {decision.hold}"
+        telling.tell(agent, f"A rule holds a call of {agent.agent_id} for you. See: {ways}")
 
 
 def _reply(engine: Engine, envelope: Envelope | None, name: str, decision: Decision) -> bytes:
@@ -210,6 +229,8 @@ def _status_line(runtime: Runtime, agent: Agent) -> str:
     if agent.spending.total.usd is not None:
         parts.append(text.dollars(agent.spending.total.usd, agent.spending.total.unpriced))
     parts += agents.describe(runtime.hive, agent)["marks"]
+    held = [hold.id for hold in agent.launch.holds if hold.status == "held"]
+    parts += [f"held by a rule: hivewire approve {each}" for each in held[:1]]
     return " · ".join(parts)
 
 

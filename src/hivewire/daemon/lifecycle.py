@@ -63,6 +63,7 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         each_round: list[chores.Chore] = [
             watcher.look_for_nested_clis,
             watcher.look_around,
+            watcher.start_ups.review,
             watcher.history.sweep,
             listener.rebind_if_gone,
             watcher.links.review,

@@ -45,6 +45,7 @@ class Runtime:
         self.stopping = asyncio.Event()
         self.waiters: dict[str, asyncio.Future[bool]] = {}  # hooks that can wake their agents
         self.claims: dict[str, tuple[int, str]] = {}  # names, by the process that is spawning each
+        self.port_claims: dict[int, tuple[int, str]] = {}  # and ranges of ports, by their first
         self.store_failure: str | None = None
         self.prices = Prices(paths)
         self._changed = asyncio.Event()
@@ -75,7 +76,10 @@ class Runtime:
         if (config := self._config_file.read()) != self.hive.config:
             self.hive.configure(config)
             self.prices.configure(config)
+            stopped = [agent for agent in self.hive.present() if agent.spending.over_budget]
             self.recount(time.time())
+            for agent in stopped:
+                budgets.go_on(self.hive, agent, time.time())
             self.commit()
 
     def keep_up(self, now: float) -> None:

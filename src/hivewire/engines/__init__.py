@@ -63,6 +63,9 @@ def _from_config(name: str, entry: UserEngine) -> Engine:
         programs=tuple(entry.programs or [name]),
         auto_flags=tuple(entry.auto_flags) or None,
         resume_flags=(lambda session_id: entry.resume_flags) if entry.resume_flags else None,
+        prompt_arguments=None
+        if (flags := entry.prompt_flags) is None
+        else lambda invocation, prompt, has_terminal: [*(flags or ()), prompt],
         bridge=Bridge(
             api=entry.bridge.api,
             base_url_env=entry.bridge.base_url_env,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hivewire.engines import payloads
-from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, own_session
+from hivewire.engines.descriptor import Attachment, Engine, GlobalHook, own_session, prompt_by_flag
 from hivewire.engines.invocation import Invocation
 from hivewire.protocol.events import Decision, Event, Kind
 from hivewire.protocol.frames import to_event
@@ -100,6 +100,7 @@ ENGINE = Engine(
     translate=_translate,
     subagent=own_session,
     reply=_reply,
+    prompt_arguments=prompt_by_flag("--prompt-interactive"),
     context_events=(Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
     stop_events=(Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
     tool_name_at=("toolCall", "name"),

@@ -1,12 +1,16 @@
 """aider, through the bridge. It makes no tool calls, so it can be stopped but not denied."""
 
 import json
+import os
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Release, Route
 from hivewire.engines.invocation import Invocation
+from hivewire.engines.last_words import Record, lines_backwards
 from hivewire.errors import HiveError
 from hivewire.git.projects import checkout_root
 from hivewire.protocol.bridging import Api, Sign, Traits
@@ -33,6 +37,7 @@ _ALIASES = {
 _BY_ALIAS = {alias: provider for provider, names in _ALIASES.items() for alias in names.split()}
 _BY_PREFIX = {"anthropic": ("claude",), "openai": ("gpt-", "chatgpt-", "o1", "o3", "o4")}
 _DEFAULT_ORDER = ("openrouter", "anthropic", "deepseek", "openai", "gemini")  # by which key is set
+_STARTED = "# aider chat started at"
 
 
 class _Options:
@@ -137,6 +142,33 @@ def _pairs(texts: list[str], separator: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in parts}
 
 
+def _chat_history(invocation: Invocation) -> Path:
+    usual = (checkout_root(invocation.cwd) or invocation.cwd) / ".aider.chat.history.md"
+    return invocation.cwd / (_Options(invocation).last("chat-history-file") or usual)
+
+
+def _read_backwards(path: str, session_id: str | None) -> Iterator[Record]:
+    """It marks the user's lines and its own at both ends, and leaves the model's as they are."""
+
+    def mark_of(line: str) -> str:
+        is_marked = line.endswith("  ") or line.startswith(_STARTED)
+        return next((m for m in ("#### ", "> ", _STARTED) if is_marked and line.startswith(m)), "")
+
+    lines = (line.decode(errors="replace").removesuffix("\r") for line in lines_backwards(path))
+    for mark, group in groupby(lines, mark_of):
+        block = [line.removeprefix(mark) for line in group][::-1]
+        words, time = (
+            "\n".join(map(str.rstrip, block) if mark else block).strip(),
+            os.path.getmtime(path),
+        )
+        if mark == _STARTED:
+            return
+        if mark != "> ":
+            yield Record("prompt" if mark else "text", words, time)
+        elif errors := [line for line in block if line.startswith("litellm.")]:
+            yield Record("error", errors[-1].strip(), time)
+
+
 ENGINE = Engine(
     name="aider",
     title="aider",
@@ -145,6 +177,9 @@ ENGINE = Engine(
     plain_commands="--list-models --models --shell-completions --upgrade",
     auto_flags=("--yes-always",),
     resume_flags=lambda session_id: ["--restore-chat-history"],
+    prompt_arguments=lambda invocation, prompt, has_terminal: [f"--message={prompt}"],
+    transcript_at_launch=_chat_history,
+    read_backwards=_read_backwards,
     interrupt_keys=("C-c",),
     makes_tool_calls=False,
     bridge=Bridge(

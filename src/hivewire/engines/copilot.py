@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import copilot_logs, files, payloads
-from hivewire.engines.descriptor import Attachment, Engine, History, Release, Transcripts, Wiring
+from hivewire.engines.descriptor import (
+    Attachment,
+    Engine,
+    History,
+    Release,
+    Transcripts,
+    Wiring,
+    prompt_by_flag,
+)
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
@@ -121,6 +129,10 @@ ENGINE = Engine(
     auto_flags=("--yolo",),
     prompt=Prompt(r"─\n\u276f ‸ *\n─"),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
+    reads_extended_keys=True,
+    continue_flags=("--continue",),
+    prompt_arguments=prompt_by_flag("--interactive"),
+    read_backwards=copilot_logs.read_backwards,
     state_folder=_home,
     interrupt_keys=("C-c",),
     writes_usage_late=True,

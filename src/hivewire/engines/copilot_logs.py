@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hivewire.engines import payloads
+from hivewire.engines.last_words import Record, from_json_lines, text_in
 from hivewire.protocol import jsonio
 from hivewire.protocol.jsonio import Json, dig
 from hivewire.protocol.usage import Answered, Finding, LogFacts, Sample, TurnEnded
@@ -101,3 +102,18 @@ def _sample(time: float, request: str, usage: Json, facts: LogFacts) -> Sample:
         usd=nano_credits * USD_PER_NANO_CREDIT if nano_credits else None,
         context_size=usage.get("maxPromptTokens"),
     )
+
+
+@from_json_lines
+def read_backwards(row: Json) -> Iterator[Record]:
+    time, data = payloads.seconds(row["timestamp"]), row["data"]
+    if row.get("agentId") or data.get("parentToolCallId"):  # a subagent's
+        return
+    if row["type"] == "session.error":
+        yield Record("error", f"{data.get('statusCode') or ''} {data['message']}", time)
+    elif row["type"] in ("user.message", "assistant.message"):
+        yield Record(
+            "prompt" if row["type"] == "user.message" else "text", text_in(data["content"]), time
+        )
+        if data.get("toolRequests"):
+            yield Record("call", "", time)

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from hivewire.engines.invocation import Invocation
+from hivewire.engines.last_words import ReadBackwards
 from hivewire.engines.payloads import flat_text
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import PLAIN_PROMPT, Prompt
+from hivewire.errors import HiveError
 from hivewire.protocol.bridging import Api, Traits
 from hivewire.protocol.events import Abilities, Decision, Event, Kind, State
 from hivewire.protocol.frames import FrameError, to_event
@@ -151,6 +153,21 @@ def session_id_flag(invocation: Invocation, session_id: str) -> list[str] | None
     return None if theirs else ["--session-id", session_id]
 
 
+def prompt_last(invocation: Invocation, prompt: str, has_terminal: bool) -> list[str]:
+    return ["--", prompt]
+
+
+def prompt_by_flag(interactive: str) -> Callable[[Invocation, str, bool], list[str]]:
+    """For a CLI whose `--prompt` runs it without its screen."""
+
+    def arguments(invocation: Invocation, prompt: str, has_terminal: bool) -> list[str]:
+        if invocation.has_flag("-p", "--prompt", "-i", interactive):
+            raise HiveError("the CLI's own arguments give a prompt too. Give only one.")
+        return [f"{interactive if has_terminal else '--prompt'}={prompt}"]
+
+    return arguments
+
+
 def _translate(event_name: str, payload: dict[str, Any]) -> Event:
     return to_event({**payload, "hook_event_name": event_name})
 
@@ -182,6 +199,11 @@ class Engine:
     agent_commands: tuple[str, ...] = ()  # other first arguments that start an agent
     auto_flags: tuple[str, ...] | None = None
     resume_flags: Callable[[str], list[str]] | None = None
+    continue_flags: tuple[str, ...] = ()  # its own, for the latest session in the folder
+    # The last arguments, for an opening prompt. It is also told whether it has a terminal.
+    prompt_arguments: Callable[[Invocation, str, bool], list[str]] | None = None
+    # For a CLI that does not see that a worktree belongs to a repository which the user trusts.
+    trust_worktree: Callable[[Invocation, Wiring], Attachment] = lambda *_: Attachment()
     resume_advice: str = ""  # for someone who has just quit the session outside hivewire
     state_folder: Callable[[Invocation], Path | None] = lambda invocation: None
     key_variables: tuple[str, ...] = ()  # set, they mean billing by key and no subscription
@@ -208,6 +230,7 @@ class Engine:
 
     # Waking. `wake_command` gets a session id and the line, and gives the CLI's arguments.
     prompt: Prompt = PLAIN_PROMPT
+    reads_extended_keys: bool = False  # so it can tell Shift+Enter from Enter
     interrupt_keys: tuple[str, ...] = ()  # that end a turn, as tmux names them
     plugin_interrupts: bool = False  # our plugin ends the turn when INTERRUPT_FILE changes
     wakes_itself: bool = False
@@ -216,6 +239,8 @@ class Engine:
     # What hooks do not tell. `second_signal` gets the state folder and the CLI's pid.
     second_signal: Callable[[Path, int], State | None] | None = None
     transcripts: Transcripts | None = None
+    transcript_at_launch: Callable[[Invocation], Path | None] = lambda invocation: None
+    read_backwards: ReadBackwards | None = None  # for its last answer
     read_log_record: Callable[[dict[str, Any]], list[Finding]] | None = None
     history: History | None = None
     hooks_carry_usage: bool = False

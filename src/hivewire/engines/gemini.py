@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from hivewire.engines import files, gemini_logs, payloads
+from hivewire.engines import files, folder_trust, gemini_logs, payloads
 from hivewire.engines.descriptor import (
     Attachment,
     Engine,
@@ -16,6 +16,7 @@ from hivewire.engines.descriptor import (
     Transcripts,
     TurnFacts,
     Wiring,
+    prompt_by_flag,
 )
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
@@ -164,6 +165,11 @@ ENGINE = Engine(
     auto_flags=("--yolo",),
     prompt=Prompt(r"\n [>*] ‸ *(\n+.+){0,3}\s*\Z", "  Type your message or @path/to/file"),
     resume_flags=lambda session_id: ["--resume", session_id],
+    reads_extended_keys=True,
+    continue_flags=("-r", "--resume"),
+    prompt_arguments=prompt_by_flag("--prompt-interactive"),
+    trust_worktree=folder_trust.by_trusted_folders("GEMINI_CLI_TRUSTED_FOLDERS_PATH", _home),
+    read_backwards=gemini_logs.read_backwards,
     state_folder=_home,
     interrupt_keys=("Escape",),
     recorded_calls=_recorded_calls,

@@ -5,9 +5,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from hivewire.engines import files, payloads
+from hivewire.engines.last_words import Kind, Record, from_json_lines, text_in
 from hivewire.protocol import jsonio
 from hivewire.protocol.jsonio import Json
 from hivewire.protocol.usage import Finding, LogFacts, Sample, TurnEnded
+
+_KINDS: dict[str, Kind] = {"user": "prompt", "gemini": "text", "error": "error"}
 
 
 def subagent_files(transcript: Path) -> Iterator[Path]:
@@ -71,3 +74,12 @@ def _sample(timestamp: str, request: str, model: str | None, tokens: Json) -> Sa
         output=tokens["output"] + (tokens.get("thoughts") or 0),
         cache_read=tokens.get("cached"),
     )
+
+
+@from_json_lines
+def read_backwards(row: Json) -> Iterator[Record]:
+    time, words = payloads.seconds(row["timestamp"]), text_in(row["content"])
+    if kind := _KINDS.get(row["type"]):
+        yield Record(kind, words, time)
+    if row.get("toolCalls"):
+        yield Record("call", "", time)

@@ -45,6 +45,8 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     fields = {
         "hook_event_name": name,
         "session_id": payload.get("sessionId"),
+        "prompt": payload.get("prompt"),
+        "last_assistant_message": payload.get("lastAssistantMessage"),
         "turn_id": payload.get("promptId"),
         "cwd": payload.get("cwd"),
         "model": payload.get("modelId"),

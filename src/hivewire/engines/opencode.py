@@ -12,7 +12,7 @@ from hivewire.engines.screens import Prompt
 from hivewire.errors import HiveError
 from hivewire.protocol.events import Event, Kind
 from hivewire.protocol.frames import to_event
-from hivewire.protocol.jsonio import dig
+from hivewire.protocol.jsonio import dig, table
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _KINDS = {
@@ -54,6 +54,7 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         "tool_input": payload.get("args") or payload.get("metadata"),
         "tool_use_id": payload.get("callID"),
         "mcp_server": payload.get("server"),
+        "prompt": payload.get("prompt"),
         "tool_response": payload.get("output"),
         "model": payload.get("model") if name == "CostSample" else None,
     }
@@ -62,6 +63,9 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
     if error := payload.get("error"):
         aborted = dig(error, "name") in ("MessageAbortedError", "rejected")
         fields["stop_reason"] = "interrupted" if aborted else "error"
+        fields["error"] = (
+            None if aborted else opencode_logs.describe_error(table(error.get("data")))
+        )
     if tokens := payload.get("tokens"):
         fields |= {
             "sample_id": payload.get("id"),
@@ -77,6 +81,14 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
 
 def _home(invocation: Invocation) -> Path:
     return invocation.folder("XDG_DATA_HOME", ".local/share") / "opencode"
+
+
+def _prompt(invocation: Invocation, prompt: str, has_terminal: bool) -> list[str]:
+    if "run" in invocation.args:
+        return ["--", prompt]
+    if not has_terminal:
+        raise HiveError("with no terminal, OpenCode takes a prompt only as: opencode run")
+    return [f"--prompt={prompt}"]
 
 
 def _history_patterns(invocation: Invocation) -> list[str]:
@@ -102,6 +114,13 @@ ENGINE = Engine(
     auto_flags=("--auto",),
     prompt=Prompt(r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n"),
     resume_flags=lambda session_id: ["--session", session_id],
+    reads_extended_keys=True,
+    continue_flags=("-c", "--continue"),
+    prompt_arguments=_prompt,
+    transcript_at_launch=lambda invocation: (
+        _home(invocation) / (invocation.env.get("OPENCODE_DB") or "opencode.db")
+    ),
+    read_backwards=opencode_logs.read_backwards,
     state_folder=_home,
     plugin_interrupts=True,
     recorded_calls=opencode_logs.recorded_calls,

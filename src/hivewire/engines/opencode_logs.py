@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import payloads
+from hivewire.engines.last_words import Record
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.protocol import jsonio
 from hivewire.protocol.jsonio import Json, dig
@@ -119,3 +120,29 @@ def recorded_calls(records: Records) -> Iterator[Asked | Ran]:
             yield Asked(call_id, created / 1000, tool)
             if status == "completed":
                 yield Ran(call_id)
+
+
+_LATEST = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC"
+_PARTS = """
+    SELECT json_extract(data, '$.type'), json_extract(data, '$.text') FROM part
+    WHERE message_id = ? AND json_extract(data, '$.synthetic') IS NOT 1 ORDER BY id DESC
+"""
+
+
+def read_backwards(path: str, session_id: str | None) -> Iterator[Record]:
+    with suppress(sqlite3.Error, *payloads.UNREADABLE), _connect(Path(path)) as database:
+        for id, data in database.execute(_LATEST, [session_id]):
+            message = jsonio.loads(data.encode())
+            when = message["time"]["created"] / 1000
+            if error := dig(message, "error", "data"):
+                yield Record("error", describe_error(error), when)
+            is_a_summary = message.get("summary") is True
+            for kind, words in () if is_a_summary else database.execute(_PARTS, [id]).fetchall():
+                if kind == "text":
+                    yield Record("prompt" if message["role"] == "user" else "text", words, when, id)
+                elif kind == "tool":
+                    yield Record("call", "", when)
+
+
+def describe_error(error: Json) -> str:
+    return f"{error.get('statusCode') or ''} {error.get('message') or ''}"

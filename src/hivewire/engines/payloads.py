@@ -17,7 +17,7 @@ UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticErro
 
 _COMMON_FIELDS = (
     *("session_id", "cwd", "transcript_path", "model", "tool_name", "tool_input", "tool_response"),
-    *("notification_type", "tool_use_id"),
+    *("notification_type", "tool_use_id", "prompt", "last_assistant_message"),
 )
 
 
@@ -25,6 +25,8 @@ def common_event(name: str, payload: Json, /, **more: Any) -> Event:
     """From a payload in Claude Code's manner, where `agent_id` names a subagent."""
     fields = {key: payload[key] for key in _COMMON_FIELDS if key in payload}
     fields.setdefault("tool_response", payload.get("error"))
+    if name == Kind.STOP_FAILED:
+        fields["error"] = fields.pop("last_assistant_message", None) or payload.get("error")
     return to_event(fields | {"hook_event_name": name, "subagent": payload.get("agent_id")} | more)
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hivewire.engines import files, payloads
+from hivewire.engines import files, folder_trust, payloads
 from hivewire.engines.descriptor import Attachment, Engine, History, Release, Wiring
 from hivewire.engines.invocation import Invocation
+from hivewire.engines.last_words import Record, from_json_lines, text_in
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.engines.screens import Prompt
 from hivewire.protocol import jsonio
@@ -42,6 +43,10 @@ def _translate(name: str, payload: dict[str, Any]) -> Event:
         "tool_input": payload.get("input"),
         "tool_response": payload.get("content"),
         "model": payload.get("model"),
+        "transcript_path": payload.get("transcript"),
+        "prompt": payload.get("prompt"),
+        "last_assistant_message": text_in(payload.get("answer")) or None,
+        "error": payload.get("errorMessage") if payload.get("stopReason") == "error" else None,
         "stop_reason": _ENDINGS.get(str(payload.get("stopReason"))),
         "context_window": {"context_window_size": payload.get("window")},
     }
@@ -90,6 +95,31 @@ def _read_line(line: bytes, facts: LogFacts) -> list[Finding]:
     return [payloads.sample(time=time, model=model, **_usage_fields(record))]
 
 
+@from_json_lines
+def _read_backwards(row: Json) -> Iterator[Record]:
+    message, time = row["message"], payloads.seconds(row["timestamp"])
+    if message["role"] in ("user", "assistant"):
+        yield Record(
+            "prompt" if message["role"] == "user" else "text", text_in(message["content"]), time
+        )
+    if message.get("stopReason") == "toolUse":
+        yield Record("call", "", time)
+    elif message.get("stopReason") == "error":
+        yield Record("error", str(message.get("errorMessage")), time)
+
+
+def _prompt(invocation: Invocation, prompt: str, has_terminal: bool) -> list[str]:
+    return ["--", " " * prompt.startswith("@") + prompt]  # or it would be a file's name
+
+
+def _trust_worktree(invocation: Invocation, wiring: Wiring) -> Attachment:
+    decided = files.read_json(_home(invocation) / "trust.json")
+    verdict = folder_trust.nearest_verdict(invocation, {Path(k): v for k, v in decided.items()})
+    if verdict is None or invocation.has_flag("-a", "--approve", "-na", "--no-approve"):
+        return Attachment()
+    return Attachment(["--approve" if verdict is True else "--no-approve"])
+
+
 def _recorded_calls(records: Records) -> Iterator[Asked | Ran]:
     paths, is_sure = (
         records.files("sessions/*/*_{}.jsonl", records.session_id),
@@ -120,6 +150,11 @@ ENGINE = Engine(
     auto_flags=(),  # it never asks
     prompt=Prompt(r"─\n‸ *\n─"),
     resume_flags=lambda session_id: ["--session", session_id],
+    reads_extended_keys=True,
+    continue_flags=("-c", "--continue"),
+    prompt_arguments=_prompt,
+    trust_worktree=_trust_worktree,
+    read_backwards=_read_backwards,
     state_folder=_home,
     history=History(_history_patterns, _read_line),
     plugin_interrupts=True,

@@ -16,7 +16,7 @@ class Prompt:
     def holds(self, draft: str, screen: str, column: int, row: int) -> bool:
         """Whether it has just `draft` in it, with the cursor at the end. `screen` has its colours:
         dim text after the cursor is a suggestion, and counts as blank."""
-        lines = _ESCAPE.sub("", screen).replace(DRAFT, "?").split("\n")
+        lines = plain_text(screen).replace(DRAFT, "?").split("\n")
         if self.placeholder:
             typed = re.escape(draft or self.placeholder)
         else:
@@ -28,6 +28,10 @@ class Prompt:
 
 
 PLAIN_PROMPT = Prompt(r"(?m)^\w*[>\u276f\u203a] ‸\s*\Z")
+
+
+def plain_text(screen: str) -> str:
+    return _ESCAPE.sub("", screen)
 
 
 def _without_dim(screen: str) -> str:

@@ -1,1 +1,1 @@
-"""Projects and worktrees."""
+"""Projects, worktrees, changes and merges. All of it blocks."""

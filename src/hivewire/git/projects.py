@@ -1,6 +1,7 @@
 """Which repository a folder belongs to, read from git's own files: running git would be slow."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from hivewire.errors import HiveError
@@ -58,6 +59,18 @@ def branch_name(folder: Path) -> str | None:
     except (OSError, ValueError):
         return None
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
+
+
+def branch_stamp(project: str, branch: str) -> tuple[int, ...]:
+    """It changes whenever the branch moves, and whenever anything is fetched."""
+    stamps: list[int] = []
+    root = common = Path(project)  # that of a bare repository
+    with suppress(OSError, ValueError):
+        common = _git_dir(root) if (root / ".git").exists() else root
+    for name in (f"refs/heads/{branch}", "packed-refs", "reftable", "FETCH_HEAD"):
+        with suppress(OSError):
+            stamps += [(found := os.stat(f"{common}/{name}")).st_mtime_ns, found.st_ino]
+    return tuple(stamps)
 
 
 def _git_dir(root: Path) -> Path:

@@ -1,117 +1,141 @@
-"""An agent's own git worktree and branch. Nothing here discards work."""
+"""Making a git worktree, with the ignored files that it needs."""
 
-import filecmp
-import subprocess
+import os
+import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from hivewire.errors import HiveError
-from hivewire.git.projects import DISPOSABLE_FOLDERS, checkout_root, repository_root
+from hivewire.git import changes
+from hivewire.git.projects import branch_name, checkout_root, repository_root
+from hivewire.git.running import Git
 from hivewire.platform import system
-from hivewire.text import some
+from hivewire.platform.paths import HivePaths
+from hivewire.text import shorten
 
-_CACHE_FILES = ("*.pyc", ".DS_Store", "*.egg-info", ".coverage", ".eslintcache", "*.tsbuildinfo")
-_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")  # in a folder, as in Cargo's target
-
-
-def _git(folder: Path, *args: str) -> str:
-    try:
-        done = subprocess.run(
-            ["git", "-C", folder, *args], capture_output=True, text=True, errors="replace"
-        )
-    except FileNotFoundError:
-        raise HiveError("worktrees need git. Install it.") from None
-    if done.returncode:
-        raise HiveError(f"git {args[0]} failed in {folder}: {done.stderr.strip()}")
-    return done.stdout.strip()
+INCLUDE_FILE = ".worktreeinclude"
+READY_MARK = "hivewire-ready"  # among git's own files; its time is when the set-up ended
 
 
-def _branch(tree: Path) -> str:
+class Origin(NamedTuple):
+    checkout: Path
+    commit: str
+    branch: str | None  # on which the work is to land
+
+
+def branch_of(tree: Path) -> str:
     return f"hivewire/{tree.name}"
 
 
 @contextmanager
-def _alone(tree: Path) -> Iterator[None]:
-    """git trips over a worktree that another git is still making."""
-    tree.parent.mkdir(exist_ok=True)
-    with (tree.parent.parent / "worktrees.lock").open("a") as lock:
+def locked(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as lock:
         while not system.try_lock(lock.fileno()):
             time.sleep(0.02)
         yield
 
 
-def create(tree: Path, cwd: Path) -> Path:
-    """Branch off what is checked out at `cwd`. Returns the same folder in the new tree."""
+def origin(cwd: Path, revision: str | None) -> Origin:
     if not (root := checkout_root(cwd)):
-        raise HiveError(f"--worktree needs a git repository, and {cwd} is in none.")
-    if not tree.exists():
-        if not _git(root, "rev-list", "-1", "--ignore-missing", "HEAD", "--"):
-            raise HiveError(f"--worktree needs a commit to start from. Make a first one in {root}.")
-        with _alone(tree):
-            _clear_remains(root, tree)
-            _git(root, "worktree", "add", "--quiet", "-b", _branch(tree), str(tree))
-    elif repository_root(tree).resolve() != repository_root(root).resolve():
-        raise HiveError(f"{tree.name} has a worktree of another project. Choose another --name.")
-    inside = tree / cwd.relative_to(root)
-    return inside if inside.is_dir() else tree
+        raise HiveError(f"a worktree needs a git repository, and {cwd} is in none.")
+    git, current = Git(root), branch_name(root)
+    git("rev-parse", "--git-dir")  # for git's own words on a repository that it refuses
+    if not revision:
+        if not (commit := git.commit_of("HEAD")):
+            raise HiveError(
+                f"a worktree needs a commit to start from, and {root} has none. "
+                "Make one: git add -A && git commit --allow-empty -m start"
+            )
+        return Origin(root, commit, current)
+    if not (commit := git.commit_of(f"refs/heads/{revision}") or git.commit_of(revision)):
+        raise HiveError(f'{root} has no branch, tag or commit "{revision}". See: git branch -a')
+    full = git.maybe("rev-parse", "--symbolic-full-name", revision) or ""
+    for name in (revision, full.removeprefix("refs/heads/"), full.split("/", 3)[-1]):
+        if not full.startswith("refs/tags/") and git.commit_of(f"refs/heads/{name}"):
+            return Origin(root, commit, name)
+    return Origin(root, commit, current if git.is_ancestor(commit, "HEAD") else None)
 
 
-def _clear_remains(root: Path, tree: Path) -> None:
+def create(tree: Path, start: Origin, branch: str | None, paths: HivePaths) -> list[str]:
+    """Returns remarks. If it fails, nothing is left."""
+    git = Git(start.checkout)
+    with locked(paths.worktrees_lock):  # git trips over a worktree that another git is making
+        remarks = _clear_remains(git, tree, branch) if branch else []
+        head = ("--no-track", "-b", branch) if branch else ("--detach",)
+        said = git.attempt("worktree", "add", "--quiet", "--force", *head, str(tree), start.commit)
+        words = shorten((said.errors + said.out).strip(), 500)
+        if not (tree / ".git").exists():
+            if branch and git.commit_of(f"refs/heads/{branch}") == start.commit:
+                git.maybe("branch", "-D", branch)
+            raise HiveError(f"git could not make the worktree: {words}")
+    if said.status:
+        remarks.append(f"its files are there, but the post-checkout hook failed: {words or '-'}")
+    return remarks
+
+
+def delete(tree: Path, project: Path, paths: HivePaths) -> None:
+    """With all that is in it. Its branch stays."""
+    with locked(paths.worktrees_lock):
+        shutil.rmtree(tree, ignore_errors=True)
+        Git(project).maybe("worktree", "remove", "--force", "--force", str(tree))
+    if tree.exists():
+        raise HiveError(f"part of {tree} cannot be deleted. Delete it by hand.")
+
+
+def _clear_remains(git: Git, tree: Path, branch: str) -> list[str]:
     """What git still knows of a worktree whose folder someone has deleted."""
-    if not _git(root, "for-each-ref", f"refs/heads/{(branch := _branch(tree))}"):
-        return
-    if _git(root, "rev-list", "-1", branch, "--not", f"--exclude={branch}", "--branches", "--"):
-        raise HiveError(
-            f"the branch {branch} has commits that no other branch has. "
-            "Merge it first, or choose another --name."
-        )
-    with suppress(HiveError):  # git has forgotten it already
-        _git(root, "worktree", "remove", str(tree))
-    _git(root, "branch", "-D", branch)
+    if not (tip := git.commit_of(f"refs/heads/{branch}")):
+        return []
+    git.maybe("worktree", "remove", "--force", str(tree))
+    if is_on_another_branch(git, tip, branch):
+        git("branch", "-D", branch)
+        return []
+    git("branch", "--move", branch, kept := f"{branch}.{tip[:8]}")
+    return [f"an earlier {branch} had commits of its own, so it is now {kept}"]
 
 
-def remove(tree: Path) -> None:
-    """With its branch. Raises, and leaves both, if either holds work that is nowhere else."""
-    if not tree.exists():
-        return
-    repository, branch = repository_root(tree), _branch(tree)
-    if _git(tree, "status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"):
-        raise HiveError(f"{tree} has uncommitted changes. Commit or discard them first.")
-    if ignored := _ignored_work(tree, repository):
-        raise HiveError(
-            f"{tree} has files that git ignores: {some(ignored)}. Move or delete them first."
-        )
-    own = _git(tree, "for-each-ref", "--format=%(refname)", f"refs/heads/{branch}").split()
-    if _git(tree, "rev-list", "-1", "HEAD", *own, "--not", f"--exclude={branch}", "--branches"):
-        raise HiveError(f"{tree} has commits that no other branch has. Merge {branch} first.")
-    _git(repository, "worktree", "remove", str(tree))
-    if own:
-        _git(repository, "branch", "-D", branch)
+def is_on_another_branch(git: Git, tip: str, branch: str) -> bool:
+    return not git("rev-list", "-1", tip, "--not", f"--exclude={branch}", "--branches", "--")
 
 
-def _ignored_work(tree: Path, repository: Path) -> list[str]:
-    """Ignored files, but for caches, dependencies, links and copies of the repository's own."""
+def copy_included(checkout: Path, tree: Path) -> list[str]:
+    """The files that git ignores and that `.worktreeinclude` names. Returns remarks."""
+    lists = (folder / INCLUDE_FILE for folder in (checkout, tree))
+    if not (patterns := next((each for each in lists if each.is_file()), None)):
+        return []
+    git, remarks = Git(checkout), []
+    named = git("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
+    ignored = git.attempt("check-ignore", "-z", "--stdin", stdin=named).out
+    for name in filter(None, ignored.split("\0")):
+        source, copy = checkout / name, tree / name
+        try:
+            if not os.path.lexists(copy) and copy.resolve().is_relative_to(tree.resolve()):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                if source.is_dir() and not source.is_symlink():  # a repository of its own
+                    shutil.copytree(source, copy, symlinks=True)
+                else:
+                    shutil.copy2(source, copy, follow_symlinks=False)
+        except OSError as error:
+            remarks.append(f"{name} could not be copied: {error.strerror or error}")
+    return remarks
 
-    def is_work(path: Path) -> bool:
-        if (
-            path.is_symlink()
-            or path.name in DISPOSABLE_FOLDERS
-            or any(map(path.match, _CACHE_FILES))
-        ):
-            return False
-        if path.is_dir():
-            is_cache = any((path / mark).exists() for mark in _CACHE_MARKS)
-            return not is_cache and any(map(is_work, path.iterdir()))
-        twin = repository / path.relative_to(tree)
-        return not (twin.is_file() and filecmp.cmp(path, twin, shallow=False))
 
-    listed = _git(tree, "status", "--porcelain", "-z", "--ignored=matching").split("\0")
-    names = [entry[3:] for entry in listed if entry.startswith("!! ")]
-    return [
-        str(path.relative_to(tree))
-        for name in names
-        if is_work(top := tree / name)
-        for path in (filter(is_work, sorted(top.iterdir())) if top.is_dir() else [top])
-    ]
+def mark_ready(tree: Path) -> None:
+    Git(tree).own_file(READY_MARK).touch()
+
+
+def is_linked(tree: Path, project: Path) -> bool:
+    """Whether git still knows it as a worktree. That is mended if its repository has moved."""
+    if not (tree / ".git").is_file():
+        return False
+    if repository_root(tree) == tree and project.is_dir():
+        Git(project).maybe("worktree", "repair", str(tree))
+    return repository_root(tree) != tree
+
+
+def uncommitted(tree: Path) -> list[str]:
+    return changes.differing(tree, "HEAD")

@@ -19,6 +19,11 @@ class Options:
     god: bool = False
     auto: bool = False
     deny: list[str] = field(default_factory=list)
+    ask: list[str] = field(default_factory=list)
+    prompt: str | None = None
+    worktree: bool = False
+    start: str | None = None  # what the worktree is made from
+    workspace: dict[str, Any] | None = None  # that worktree, once it is made
     usd: float | None = None
     tokens: int | None = None
     bridge: Api | None = None

@@ -13,6 +13,8 @@ from typing import NoReturn
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+import msgspec
+
 from hivewire import engines
 from hivewire.api import operations as api
 from hivewire.api.client import Client
@@ -22,12 +24,13 @@ from hivewire.engines.descriptor import Attachment, Bridge, Engine, Wiring
 from hivewire.engines.invocation import Invocation
 from hivewire.errors import HiveError
 from hivewire.git.projects import project_root
-from hivewire.launch import bridges, environment, installing
+from hivewire.launch import bridges, environment, installing, prompts
 from hivewire.launch.command import with_attachment, without_our_flags
 from hivewire.launch.options import Options
 from hivewire.platform import system
 from hivewire.platform.paths import write_private
 from hivewire.protocol.events import LaunchOptions
+from hivewire.protocol.workspace import Workspace
 from hivewire.shim.install import hook_command, waiter_command
 
 _CMD_SYNTAX = r'[&|<>^%"\r\n]'
@@ -44,6 +47,7 @@ class Prepared:
 
     def become(self) -> NoReturn:
         os.chdir(self.cwd)
+        system.append_errors()
         become(self.program, self.argv, self.env)
 
 
@@ -89,6 +93,9 @@ class Plan:
         self._session_id = self._earlier["session_id"] if self._earlier else None
 
         self._remarks: list[str] = []
+        self._prompting = prompts.Prompting(
+            self.engine, self.invocation, options, self._has_terminal
+        )
         self._upstream: str | None = None
         self.engine.check_reach(self.invocation)
         self._bridge = self._find_bridge()
@@ -156,13 +163,17 @@ class Plan:
         attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()
         if engine.attach and (engine.prefers_bridge or not bridged):
             attachment.add(engine.attach(invocation, wiring))
+        if port := admitted["port"]:
+            self._remarks.append(f"it works in {invocation.cwd}, with HIVE_PORT={port}")
+            own |= {"HIVE_PORT": str(port), "HIVE_PROJECT": project_root(invocation.cwd)}
+            attachment.add(engine.trust_worktree(invocation, wiring))
         for path, content in attachment.files.items():
             write_private(path, json.dumps(content, indent=2).encode())
         overrides = attachment.env | own
         if attachment.uses_loopback:
             overrides |= environment.loopback_exemption(invocation.env)
         attachment.flags += self._flags
-        argv = with_attachment(self.command, engine, attachment)
+        argv = self._prompting.added_to(with_attachment(self.command, engine, attachment))
         if Path(self.program).suffix.lower() in (".cmd", ".bat") and re.search(
             _CMD_SYNTAX, " ".join(argv[1:])
         ):
@@ -200,6 +211,13 @@ class Plan:
             goal=options.goal,
             god=options.god,
             deny=options.deny,
+            ask=options.ask,
+            opening=self._prompting.opening,
+            asked=self._prompting.for_the_daemon,
+            prompt_as_steer=self._prompting.as_steer,
+            worktree=msgspec.convert(options.workspace, Workspace | None),
+            transcript=str(path) if (path := engine.transcript_at_launch(invocation)) else None,
+            continues=[] if options.resume else prompts.continued(engine, invocation),
             usd=options.usd,
             tokens=options.tokens,
             lasting=options.lasting(),

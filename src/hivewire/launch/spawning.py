@@ -6,9 +6,11 @@ and never a file or a command line. This module is also the program that the pan
 
 import json
 import os
+import re
 import socket
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -16,48 +18,40 @@ from typing import Any
 from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.errors import HiveError
-from hivewire.git import worktrees
+from hivewire.launch import worktree
 from hivewire.launch.options import Options
 from hivewire.launch.prepare import Plan
 from hivewire.platform.tmux import Tmux
 
 START_SECONDS = 60
-_CALLERS_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGRAM")
+# By these a CLI would take the pane for the terminal that `spawn` was typed in.
+_CALLERS_TERMINAL = re.compile(
+    r"TMUX|TMUX_PANE|STY|COLUMNS|LINES|TERM_PROGRAM.*|LC_TERMINAL.*|VTE_VERSION|WT_SESSION"
+    r"|(KITTY|WEZTERM|ITERM|GHOSTTY|ZELLIJ)_.*|ZELLIJ"
+)
 
 
-def spawn(client: Client, options: Options, plan: Plan, worktree: bool) -> tuple[str, list[str]]:
+def spawn(
+    client: Client, options: Options, plan: Plan, say: Callable[[str], None]
+) -> tuple[str, list[str]]:
     """The agent's name and remarks, once it is on the wire."""
-    tmux, cwd, remarks = Tmux(client.paths), plan.invocation.cwd, []
+    tmux = Tmux(client.paths)
     tmux.command()
     client.call(api.status)  # tmux's socket goes into the hive, which may not exist yet
-    if os.sep in plan.command[0]:  # a relative path would not hold in another folder
-        options = replace(options, command=[plan.program, *plan.command[1:]])
-    with ExitStack() as on_failure:
-        if worktree:
-            name = client.call(
-                api.claim_name,
-                name=options.name,
-                cwd=str(cwd),
-                engine=plan.engine.name,
-                pid=os.getpid(),
-            )
-            tree, options = client.paths.worktree(name), replace(options, name=name)
-            if not tree.exists():
-                on_failure.callback(worktrees.remove, tree)
-            cwd = worktrees.create(tree, cwd)
-            remarks.append(f"it works in {cwd}")
-        with (
-            tempfile.TemporaryDirectory(dir="/tmp") as folder,  # short enough for a socket
-            socket.create_server(address := f"{folder}/s", family=socket.AF_UNIX) as listener,
-        ):
-            session = tmux.start("hivewire.launch.spawning", address)
-            on_failure.callback(tmux.close, session)
-            env = {k: v for k, v in os.environ.items() if k not in _CALLERS_TERMINAL}
-            env |= {"PWD": str(cwd), "HIVE_HOME": str(client.paths.home)}
-            answer = _hand_over(listener, env, asdict(replace(options, tmux_session=session)))
+    with (
+        worktree.placed(client, options, plan, say) as (options, cwd),
+        ExitStack() as on_failure,
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,  # short enough for a socket
+        socket.create_server(address := f"{folder}/s", family=socket.AF_UNIX) as listener,
+    ):
+        session = tmux.start("hivewire.launch.spawning", address)
+        on_failure.callback(tmux.close, session)
+        env = {k: v for k, v in os.environ.items() if not _CALLERS_TERMINAL.fullmatch(k)}
+        env |= {"PWD": str(cwd), "HIVE_HOME": str(client.paths.home)}
+        answer = _hand_over(listener, env, asdict(replace(options, tmux_session=session)))
         on_failure.pop_all()
-    tmux.label(session, answer["agent_id"])
-    return answer["agent_id"], remarks + answer["remarks"]
+    tmux.label(session, answer["agent_id"], plan.engine.reads_extended_keys)
+    return answer["agent_id"], answer["remarks"]
 
 
 def _hand_over(listener: socket.socket, env: dict[str, str], options: dict[str, Any]) -> Any:

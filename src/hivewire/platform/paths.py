@@ -25,6 +25,9 @@ class HivePaths:
         self.socket_folder = home if WINDOWS else self.socket.parent
         self.agents = home / "agents"
         self.worktrees = home / "worktrees"
+        self.worktrees_lock = home / "worktrees.lock"
+        self.merges = home / "merges"
+        self.set_aside = home / "removed"
         self.drafts = home / "post"
 
     @classmethod

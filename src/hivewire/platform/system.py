@@ -36,6 +36,9 @@ if sys.platform == "win32":
             signal.signal(number, lambda *_: None)
         sys.exit(subprocess.call([program, *argv[1:]], env=env))
 
+    def append_errors() -> None:
+        """Nobody else writes there on Windows."""
+
     def forbid_core_dumps() -> None:
         """Windows writes none unless it is told to."""
 
@@ -68,6 +71,13 @@ else:
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.execve(program, argv, env)
+
+    def append_errors() -> None:
+        """If standard error is a file, the program must not write over the daemon's lines."""
+        import fcntl
+
+        if os.path.isfile("/dev/fd/2"):
+            fcntl.fcntl(2, fcntl.F_SETFL, fcntl.fcntl(2, fcntl.F_GETFL) | os.O_APPEND)
 
     def forbid_core_dumps() -> None:
         import resource

@@ -21,10 +21,34 @@ _SETTINGS = {
     "escape-time": "10",
     "focus-events": "on",
     "mouse": "on",
+    "extended-keys": "always",  # most CLIs ask for them in a way that tmux does not know
+    "extended-keys-format": "csi-u",
+    "set-clipboard": "on",
+    "allow-passthrough": "on",
+    "set-titles": "on",
+    "set-titles-string": "#W: #T",
     "status-left": "",
     "status-right": "Ctrl-b d leaves it running ",
     "window-status-current-format": " #W",
 }
+# What a terminal sends to a program that has not asked to tell these keys apart.
+_PLAIN_KEYS = {"S-Enter": "Enter", "C-Enter": "Enter", "S-Space": "Space", "S-BSpace": "BSpace"}
+_PLAIN_KEYS |= {"C-BSpace": "C-h", "C-Tab": "Tab", "S-Escape": "Escape"}
+_BINDINGS = [
+    ("unbind", "-aq", "-T", "prefix"),
+    ("bind", "d", "detach-client"),
+    ("bind", "[", "copy-mode"),
+    ("bind", "C-b", "send-prefix"),
+    ("bind", "C-z", "send-keys"),
+    ("bind", "Any", "send-prefix ; send-keys"),
+    ("bind", "-n", "C-z", "suspend-client"),  # no shell in the pane could bring the CLI back
+    *(
+        ("bind", "-n", key, "if", "-F", "#{@extended}", "send-keys", f"send-keys {plain}")
+        for key, plain in _PLAIN_KEYS.items()
+    ),
+]
+# tmux assumes these only of a few terminals, though the rest ignore what they do not know.
+_FEATURES = "extkeys,clipboard,focus,bpaste,title,cstyle,ccolour,sync,hyperlinks"
 # tmux continues a pane's own process whenever that stops, so the agent is a child of this one.
 _PARENT = ("/bin/sh", "-c", 'trap : INT QUIT; "$@"; exit $?', "sh")
 _FACTS = "pane_pid pane_tty pane_dead pane_in_mode cursor_x cursor_y session_activity"
@@ -86,7 +110,8 @@ class Tmux:
     def start(self, module: str, argument: str) -> str:
         """Run a module of ours in a new session, and return the session's name."""
         session = f"a{secrets.token_hex(6)}"
-        settings = [word for pair in _SETTINGS.items() for word in ("set", "-g", *pair, ";")]
+        settings = [word for pair in _SETTINGS.items() for word in ("set", "-gq", *pair, ";")]
+        settings += [word for binding in _BINDINGS for word in (*binding, ";")]
         program = [*_PARENT, sys.executable, "-P", "-m", module, argument]
         new = ["new-session", "-d", "-s", session, "-x", "120", "-y", "40", *program]
         on_death = ["set-hook", "-t", session, "pane-died", f"detach-client -s {session}"]
@@ -95,8 +120,15 @@ class Tmux:
                 return session
         raise HiveError(f"tmux did not start: {done.stderr.strip()}")
 
-    def label(self, session: str, name: str) -> None:
-        self._run("rename-window", "-t", _first_pane(session), name)
+    def label(self, session: str, name: str, extended_keys: bool) -> None:
+        keys = ("set", "-t", _first_pane(session), "@extended", str(int(extended_keys)))
+        self._run("rename-window", "-t", _first_pane(session), name, ";", *keys)
+
+    def attach_command(self, session: str) -> list[str]:
+        has_all_colours = os.environ.get("COLORTERM") in ("truecolor", "24bit")
+        return self.command(
+            "-T", "RGB," * has_all_colours + _FEATURES, "attach", "-E", "-t", session
+        )
 
     def look(self, session: str | None, *capture_flags: str) -> Pane | None:
         if not (session and self._socket.exists()):

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from hivewire.protocol.usage import RateLimits, ReportedUsage
 from hivewire.protocol.values import Count, Dollars, FilePath, Label
+from hivewire.protocol.workspace import Workspace
 
 WAKE_LINE = "You have a new message from hivewire."
 NAME_RULE = "up to 64 letters, digits, dots, dashes and underscores, and no dot or dash first"
@@ -35,6 +36,8 @@ class Kind(StrEnum):
     SUBAGENT_START = "SubagentStart"
     SUBAGENT_STOP = "SubagentStop"
     SESSION_END = "SessionEnd"
+    COMPACTING = "PreCompact"
+    COMPACTED = "PostCompact"
     STATUS = "Status"
     COST = "CostSample"
     MODEL_REQUEST = "ModelRequest"  # a bridge asks whether to send one that is no new prompt
@@ -71,6 +74,10 @@ class Event(ReportedUsage, kw_only=True, omit_defaults=True):
     context_window: ContextWindow | None = None
     rate_limits: RateLimits | None = None
     finish_reason: Label | None = None
+    # These three count only if they are text, and are never stored.
+    prompt: Any = None
+    last_assistant_message: Any = None
+    error: Any = None
 
     # The rest is internal, set by our own engines and bridge.
     launch: Label | None = None
@@ -100,6 +107,10 @@ class Abilities(Struct, frozen=True, omit_defaults=True):
     greet: bool = True  # say so when it has started
 
 
+# Whether a launch has an opening prompt. One among the CLI's own arguments is not known for sure.
+Opening = Literal["given", "likely"]
+
+
 class LaunchOptions(Struct, kw_only=True):
     """What `run` tells the hive of the CLI that it is about to become."""
 
@@ -121,6 +132,13 @@ class LaunchOptions(Struct, kw_only=True):
     goal: str | None = None
     god: bool = False
     deny: list[str] = []
+    ask: list[str] = []
+    opening: Opening | None = None
+    asked: str | None = None  # the start of that prompt, or all of it if `prompt_as_steer`
+    prompt_as_steer: bool = False  # the CLI has no flag for it
+    worktree: Workspace | None = None
+    transcript: str | None = None  # where no hook will name it
+    continues: list[str] = []  # what the CLI's own arguments resume: sessions' ids, or "latest"
     usd: Dollars | None = None
     tokens: Count | None = None
     model: str | None = None  # where the CLI is known to use it, and to give no cost of its own

@@ -133,8 +133,9 @@ def _pane(view: View) -> list[Text]:
         title = f"{letter['from']} writes (m answers, ⏎ dismisses): {letter['subject'] or ''}"
         return [_line(title.rstrip(": "), "bold yellow"), *map(_line, letter["body"].splitlines())]
     facts = " · ".join(filter(None, [agent["engine"], agent["model"], agent["goal"]]))
+    work = [_line(words) for words in [wording.work_line(agent)] if words]
     mail = [
         _line(f"✉ {each['from']} → {each['to']}: {' '.join(each['body'][:300].split())}")
         for each in view.letters
     ]
-    return [_line(f"{agent['agent_id']}: {agent['why']}"), _line(facts, "dim"), *mail]
+    return [_line(f"{agent['agent_id']}: {agent['why']}"), _line(facts, "dim"), *work, *mail]

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from hivewire import text
-from hivewire.api.results import AgentView, FloorAgent, Mood
+from hivewire.api.results import AgentView, FloorAgent, Mood, Result
 from hivewire.core import mail
 from hivewire.core.agents import links
-from hivewire.core.agents.agent import Agent
+from hivewire.core.agents.agent import Agent, Talk
 from hivewire.core.breaker import counting as breaker
 from hivewire.core.gates import controls, decisions
 from hivewire.core.hive import Hive
@@ -16,6 +16,7 @@ from hivewire.protocol.events import State
 GONE_SECONDS = 600  # for which an exited agent stays on the floor
 UNSEEN_SECONDS = 7 * 86400
 
+_SILENCE = Talk()
 _URGENCY = [State.WAITING, State.WORKING, State.STARTING, State.IDLE, State.EXITED]
 _ENDINGS = {
     "done": "Its last turn ended normally.",
@@ -46,6 +47,7 @@ def describe(hive: Hive, agent: Agent) -> AgentView:
     marks += [stop.mark for stop in decisions.STOPS if stop.applies(hive, agent)]
     marks += ["no usage"] * (unknown := launch.meter.unknown_turn is not None)
     marks += ["paused"] * paused + ["looping"] * (condition == "warned")
+    talk, change = hive.talks.get(agent.agent_id, _SILENCE), agent.change
     return {
         "agent_id": agent.agent_id,
         "engine": agent.engine,
@@ -57,7 +59,7 @@ def describe(hive: Hive, agent: Agent) -> AgentView:
         "session_id": session.id,
         "project": agent.project and hive.projects.name_of(agent.project),
         "project_root": agent.project,
-        "branch": agent.branch if agent.present else None,
+        "branch": agent.branch,
         "cwd": agent.cwd,
         "pid": agent.process.pid if agent.process else None,
         "bridge_pid": launch.bridge[0] if launch.bridge else None,
@@ -81,6 +83,41 @@ def describe(hive: Hive, agent: Agent) -> AgentView:
         "unread_mail": len(mail.unread_ids(agent)),
         "spawned": launch.tmux_session is not None,
         "lost": launch.lost,
+        "asked": talk.asked,
+        "answer": None if agent.in_turn else talk.line,
+        "error": agent.turn.failure,
+        "question": agent.turn.asks,
+        "files": change.files if change else None,
+        "added": change.added if change else None,
+        "removed": change.removed if change else None,
+        "merged": bool(change and change.merged),
+        "port": agent.worktree.port if agent.worktree else None,
+    }
+
+
+def result(hive: Hive, agent: Agent) -> Result:
+    view, talk, error = describe(hive, agent), hive.talk_of(agent), agent.turn.failure
+    if error and talk.error:
+        error += f": {talk.error.strip()}"
+    elif agent.stop_reason not in (None, "done") and (stop := decisions.standing_stop(hive, agent)):
+        error = stop[1]
+    elif not agent.present and (agent.launch.opening or agent.stop_reason == "lost"):
+        when = "before it took up its prompt" if agent.launch.opening else "in mid-turn"
+        screen = f" See: hivewire peek {agent.agent_id}" * view["spawned"]
+        error = f"Its CLI exited {when}.{screen}"
+    return {
+        "agent_id": agent.agent_id,
+        "state": agent.state,
+        "text": None if agent.launch.opening == "given" else talk.answer,
+        "stop_reason": agent.stop_reason,
+        "error": error,
+        "question": view["question"],
+        "usd": view["usd"],
+        "branch": agent.branch,
+        "files": view["files"],
+        "added": view["added"],
+        "removed": view["removed"],
+        "merged": view["merged"],
     }
 
 
@@ -105,7 +142,9 @@ def _on_the_floor(hive: Hive, agent: Agent) -> FloorAgent:
         "headline": headline,
         "why": why,
         "needs_you": needs_you,
-        "unseen": mood == "finished",
+        "unseen": _is_unseen(agent)
+        and needs_you
+        and not (agent.present and _what_holds_it(hive, agent)),
         "problem": why if mood == "tripped" else None,
         "can_resume": bool(view["marks"])
         and (controls.is_resumable(hive, agent) or bool(view["suspended"])),
@@ -125,6 +164,13 @@ def _attention(hive: Hive, agent: Agent) -> Attention:
         return held
     ending = _ENDINGS.get(agent.stop_reason, f"Its last turn was stopped ({agent.stop_reason}).")
     if _is_unseen(agent):
+        if failure := agent.turn.failure:
+            return Attention(
+                "tripped", failure, f"Its last turn ended on an error: {failure}.", True
+            )
+        if agent.turn.asks:
+            why = f"It ended with a question. See: hivewire result {agent.agent_id}"
+            return Attention("waiting", "Has a question", why, True)
         return Attention("finished", _WORTH_A_LOOK[agent.stop_reason or ""], ending, True)
     if agent.state is State.WORKING:
         looping = breaker.condition(agent) == "warned"

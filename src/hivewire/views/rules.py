@@ -21,7 +21,9 @@ def listing(hive: Hive, agent: Agent | None) -> list[RuleView]:
         own = (each.scope for each in hive.agents.values() if each.gates.deny or each.gates.ask)
         scopes = [*sorted(hive.shared_gates), *sorted(own)]
     sources: list[tuple[Scope, str, object]] = [(HIVE, "config", hive.config.rules)]
-    sources += [(scope, "command", hive.gates_of(scope)) for scope in scopes]
+    for scope in scopes:
+        gates = hive.gates_of(scope)
+        sources += [(scope, "repository", gates.from_file), (scope, "command", gates)]
     return [
         {
             "agent_id": scope.agent_id,
@@ -30,13 +32,21 @@ def listing(hive: Hive, agent: Agent | None) -> list[RuleView]:
             "action": action,
             "rule": rule,
             "source": source,
-            "problem": _problem(rule) or missing,
+            "problem": _problem(rule)
+            or missing
+            or (_gone(hive, scope, rule) if source == "repository" else None),
         }
         for scope, source, holder in sources
         for who, missing in [(hive.title(scope), _missing_folder(hive, scope))]
         for action in ACTIONS
         for rule in getattr(holder, action)
     ]
+
+
+def _gone(hive: Hive, scope: Scope, rule: str) -> str | None:
+    if rule in hive.rules_gone_from_file.get(scope.name, ()):
+        return "It is no longer in .hivewire.toml. To lift it, run this there: hivewire trust"
+    return None
 
 
 def _missing_folder(hive: Hive, scope: Scope) -> str | None:

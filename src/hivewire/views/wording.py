@@ -25,9 +25,11 @@ def quota_line(quota: PlanView, now: float) -> str:
 
 def agent_cells(agent: AgentView, now: float) -> list[str]:
     marks = agent["marks"]
-    doing = agent["doing"] or agent["stop_reason"]
-    if marks and doing in ("halted", "budget", "quota", "breaker"):
-        doing = None
+    doing = agent["doing"] or agent["error"] or agent["stop_reason"]
+    if agent["question"] and not agent["doing"]:
+        doing = "has a question"
+    elif marks and doing in ("halted", "budget", "quota", "breaker"):
+        doing = "cut short"
     cells = [
         agent["agent_id"],
         ":".join(filter(None, [agent["project"], agent["branch"]])) or "-",
@@ -39,6 +41,18 @@ def agent_cells(agent: AgentView, now: float) -> list[str]:
     return [text.printable(cell) for cell in cells]
 
 
+def work_line(agent: AgentView) -> str:
+    """What it was asked, what it has answered and what it has changed, as far as they are known."""
+    asked, answer, files = agent["asked"], agent["answer"], agent["files"]
+    size = files and text.change(files, agent["added"] or 0, agent["removed"] or 0)
+    parts = [
+        size and size + ", merged" * agent["merged"],
+        asked and f"asked: {text.shorten(asked, 50) if answer else asked}",
+        answer and f"answer: {answer}",
+    ]
+    return text.printable(" · ".join(part for part in parts if part))
+
+
 def outsider_line(cli: Outsider) -> str:
     sentences = [f"{cli['engine']} (pid {cli['pid']}) is running outside hivewire.", cli["advice"]]
     return " ".join(filter(None, [*sentences, f"Quit it, and then: {cli['command']}"]))
@@ -47,6 +61,8 @@ def outsider_line(cli: Outsider) -> str:
 def agent_colour(agent: AgentView) -> str | None:
     if agent["state"] != "exited" and agent["marks"]:
         return "red"
+    if agent["state"] != "working" and (agent["error"] or agent["question"]):
+        return "red" if agent["error"] else "yellow"
     return {"waiting": "yellow", "working": "green", "exited": "bright_black"}.get(agent["state"])
 
 

@@ -102,6 +102,10 @@ class Anthropic(Dialect):
     system_keys = ("system",)
     reader = AnthropicReader
 
+    def words_in(self, event: Json) -> list[Any]:
+        parts = (*tables(event.get("content")), event.get("content_block"), event.get("delta"))
+        return [table(part).get("text") for part in parts]
+
     def said(self, message: Json) -> Said:
         content = message.get("content")
         results = [

@@ -137,6 +137,10 @@ class Dialect(ABC):
     @abstractmethod
     def said(self, message: Json) -> Said: ...
 
+    @abstractmethod
+    def words_in(self, event: Json) -> list[Any]:
+        """What one event of a reply, or a whole reply, adds to the answer."""
+
     def user_message(self, text: str) -> Json:
         return {"role": "user", "content": text}
 

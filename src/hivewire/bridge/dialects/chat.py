@@ -99,6 +99,10 @@ class Chat(Dialect):
     stream_end = b"data: [DONE]\n\n"
     reader = ChatReader
 
+    def words_in(self, event: Json) -> list[Any]:
+        messages = (c.get("delta") or c.get("message") for c in tables(event.get("choices"))[:1])
+        return [text for message in messages for text in texts_in(table(message).get("content"))]
+
     def said(self, message: Json) -> Said:
         role, content = str(message.get("role")), message.get("content")
         if role in ("tool", "function"):

@@ -95,6 +95,13 @@ class Gemini(Dialect):
     system_keys = ("systemInstruction", "system_instruction")
     reader = GeminiReader
 
+    def words_in(self, event: Json) -> list[Any]:
+        replies = tables(table(event.get("response", event)).get("candidates"))[:1]
+        parts = (
+            part for each in replies for part in tables(table(each.get("content")).get("parts"))
+        )
+        return [part.get("text") for part in parts if not part.get("thought")]
+
     def said(self, message: Json) -> Said:
         answers = (table(part.get("functionResponse")) for part in tables(message.get("parts")))
         results = [(str(a.get("name")), a.get("response")) for a in answers if a]

@@ -128,6 +128,12 @@ class Responses(Dialect):
     system_keys = ("instructions",)
     reader = ResponsesReader
 
+    def words_in(self, event: Json) -> list[Any]:
+        if event.get("type") == "response.output_text.delta":
+            return [event.get("delta")]
+        messages = (each for each in tables(event.get("output")) if each.get("type") == "message")
+        return [text for message in messages for text in texts_in(message.get("content"))]
+
     def said(self, message: Json) -> Said:
         if str(message.get("type")).endswith("_output"):
             return Said("user", [], [(str(message.get("call_id")), message.get("output"))])

@@ -7,7 +7,8 @@ from msgspec import Struct, field
 from hivewire.core.breaker.fingerprints import Nature
 from hivewire.core.gates.scopes import Gates, Scope
 from hivewire.core.spending.spend import Spend
-from hivewire.protocol.events import Abilities, State
+from hivewire.protocol.events import Abilities, Opening, State
+from hivewire.protocol.workspace import Change, Workspace
 
 FROM_HIVE = "*"  # the sender of hivewire's own warnings, which wake nobody
 APPROVED = "approved"  # begins the topic of a late approval's steer
@@ -80,6 +81,7 @@ class Process(Struct, omit_defaults=True):
     frozen: bool = False  # its processes have been stopped, and not yet continued
     terminal_modes: list[int] | None = None  # as they were when it was frozen
     excused: bool = False  # the operator has let it go on, though its hooks are silent
+    last_told: tuple[int, str] | None = None  # on its standard error, and in which turn
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
     @property
@@ -126,6 +128,9 @@ class Launch(Struct, omit_defaults=True):
     interrupted: bool = False  # until its next prompt
     traces: dict[str, Trace] = {}  # the breaker's, by subagent; "" is the main thread
     holds: list[Hold] = []
+    opening: Opening | None = None  # a prompt that it was started with, until that is taken up
+    is_ready: bool = False  # it has shown its prompt or begun a turn, so its start-up is over
+    before_interlude: State | None = None  # to which it returns after a dialog or a compaction
 
 
 class Session(Struct, omit_defaults=True):
@@ -167,6 +172,21 @@ class Turn(Struct, omit_defaults=True):
     over: bool = False  # the main thread has stopped, but subagents had not
     idle_noticed: bool = False
     told_of_loop: bool = False
+    seconds: float = 0  # that it took
+    concluded: StopReason | None = None  # the ending of which the operator has been told
+    failure: str | None = None  # the cause of an error, in our own words
+    asks: bool = False  # its answer ends with a question
+
+
+class Talk(Struct):
+    """An agent's last words. Unlike the other records here, this one is never stored."""
+
+    asked: str | None = None  # the first line
+    turn: int = -1  # of the rest
+    answer: str | None = None
+    line: str | None = None  # its first
+    error: str | None = None
+    is_read: bool = False  # from the CLI's own record
 
 
 class Agent(Struct, omit_defaults=True):
@@ -193,6 +213,14 @@ class Agent(Struct, omit_defaults=True):
     process: Process | None = None
     session: Session = field(default_factory=Session)
     turn: Turn = field(default_factory=Turn)
+    worktree: Workspace | None = None
+    in_place: Workspace | None = None  # if its last launch was in another checkout than that
+    change: Change | None = None
+    overlaps: dict[str, list[str]] = {}  # the files of which it has been told, by other agent
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self.in_place or self.worktree
 
     @property
     def scope(self) -> Scope:

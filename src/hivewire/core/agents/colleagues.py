@@ -1,11 +1,12 @@
 """What agents are told about each other."""
 
 from hivewire import text
-from hivewire.core.agents.agent import FROM_HIVE, Agent
+from hivewire.core.agents.agent import FROM_HIVE, Agent, Steer
 from hivewire.core.hive import Hive
 from hivewire.protocol.letters import POSTMASTER
 
 MAX_ROSTER = 1_500
+WORKER = "worker "  # begins the topic of a god's news
 
 
 def introduction(hive: Hive, reader: Agent) -> str | None:
@@ -23,8 +24,8 @@ def introduction(hive: Hive, reader: Agent) -> str | None:
     if reader.god:
         words += (
             " You lead the team. That program's other commands: `spawn --name NAME [--worktree] "
-            "CLI`, `steer NAME TEXT`, `wait NAME`, `peek NAME`, `kill NAME`. Mail a new worker its "
-            "task. You are told when one finishes, trips or exits."
+            "--prompt TASK CLI`, `steer NAME TEXT`, `wait NAME...`, `result NAME`, `diff NAME`, "
+            "`peek NAME`, `kill NAME`. You are told when a worker finishes, trips or exits."
         )
     return words
 
@@ -33,7 +34,7 @@ def roster(hive: Hive, reader: Agent) -> str:
     others = [agent for agent in hive.present() if agent is not reader]
     if not others:
         return "Live roster of the hive: no other agent is running."
-    listing = "Live roster of the hive (name, engine, state, context, cost, goal):"
+    listing = "Live roster of the hive (name, engine, state, context, cost, goal or task):"
     for listed, agent in enumerate(others):
         facts = [
             agent.agent_id,
@@ -41,7 +42,7 @@ def roster(hive: Hive, reader: Agent) -> str:
             agent.state,
             text.gauge(agent.session.context_used, agent.session.context_size),
             text.dollars(agent.spending.total.usd, agent.spending.total.unpriced),
-            text.shorten(text.printable(agent.goal or "-"), 80),
+            text.shorten(text.printable(agent.goal or hive.talk_of(agent).asked or "-"), 80),
         ]
         line = "\n- " + ", ".join(facts)
         if text.utf16_length(listing + line) > MAX_ROSTER:
@@ -50,12 +51,18 @@ def roster(hive: Hive, reader: Agent) -> str:
     return listing
 
 
+def subject_of(hive: Hive, steer: Steer) -> Agent | None:
+    """The worker, if the steer is a god's news of one."""
+    is_news = steer.topic and steer.topic.startswith(WORKER)
+    return hive.agents.get(steer.topic.removeprefix(WORKER)) if steer.topic and is_news else None
+
+
 def tell_gods(hive: Hive, worker: Agent, news: str) -> None:
     """Only the latest news of a worker is kept, and it starts a turn only if the worker is in the
     background or the god's own: the operator's own sessions are no reason to spend money."""
     if worker.god:
         return
-    about = f"worker {worker.agent_id}"
+    about = f"{WORKER}{worker.agent_id}"
     for god in [agent for agent in hive.present() if agent.god]:
         wakes = worker.launch.tmux_session or worker.launcher == god.agent_id
         hive.enqueue(god, f"{about} {news}", POSTMASTER if wakes else FROM_HIVE, topic=about)

@@ -2,7 +2,7 @@
 
 from hivewire.core import approvals
 from hivewire.core.agents.agent import Agent, StopReason
-from hivewire.core.agents.states import Signal, move
+from hivewire.core.agents.states import Signal, end_interlude, move
 from hivewire.core.gates import decisions
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind
@@ -10,6 +10,7 @@ from hivewire.protocol.events import State
 from hivewire.protocol.usage import TurnEnded
 
 QUIET = 1.0  # seconds without a hook before anything else is believed over the hooks
+OPENING_SECONDS = {"given": 600, "likely": 30}  # of rest, after which it will not be taken up
 SILENT_START = 15.0  # a CLI that does not announce itself is at its prompt by then
 
 
@@ -26,6 +27,10 @@ def process_ended(hive: Hive, agent: Agent, now: float) -> None:
 
 def observe(hive: Hive, agent: Agent, seen: State | None, now: float) -> None:
     """`seen` is the state that the engine's second signal shows, if it has one."""
+    if agent.launch.before_interlude:
+        if agent.state is State.WORKING and seen is State.IDLE and now - agent.heard > QUIET:
+            end_interlude(hive, agent, now)
+        return
     if agent.state is State.STARTING:
         if (
             not agent.launch.can.greet
@@ -71,6 +76,7 @@ def turn_ended(hive: Hive, agent: Agent, ended: TurnEnded, now: float) -> None:
         "error",
     ):
         agent.stop_reason = ended.reason
+        hive.ended.add(agent.agent_id)
 
 
 def prompt_answered(hive: Hive, agent: Agent, when: float, now: float) -> None:
@@ -84,6 +90,8 @@ def has_stopped(hive: Hive, agent: Agent, now: float) -> bool:
         return False
     if agent.state is State.EXITED:
         return True
+    if (opening := agent.launch.opening) and not decisions.standing_stop(hive, agent):
+        return agent.state is State.IDLE and now - agent.since > OPENING_SECONDS[opening]
     if (
         agent.state is State.IDLE
         and agent.awaited_steers

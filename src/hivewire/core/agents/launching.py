@@ -6,7 +6,9 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from hivewire.core.agents.agent import Agent, Launch, Meter, Process, Session, Turn
+from hivewire.core.agents import steering
+from hivewire.core.agents.agent import Agent, Launch, Meter, Process, Session, Talk, Turn
+from hivewire.core.agents.outcomes import first_line
 from hivewire.core.gates import controls, rule_lists
 from hivewire.core.gates.scopes import HIVE, SWITCHES, Scope
 from hivewire.core.hive import Hive
@@ -47,6 +49,19 @@ def resumable(hive: Hive, name: str | None, cwd: str, engine: str | None) -> Age
     return agent
 
 
+def continued(hive: Hive, asked: LaunchOptions) -> str | None:
+    """The exited agent whose conversation the CLI's own arguments go on with."""
+    exited = (a for a in hive.agents.values() if a.engine == asked.engine and a.session.id)
+    fitting = [
+        agent
+        for agent in (exited if asked.continues else ())
+        if agent.session.id in asked.continues
+        or ("latest" in asked.continues and agent.cwd == asked.cwd)
+    ]
+    latest = max(fitting, key=lambda agent: (agent.present, agent.since), default=None)
+    return latest.agent_id if latest and not latest.present else None
+
+
 def admit(
     hive: Hive,
     name: str,
@@ -62,13 +77,16 @@ def admit(
             f"the limit of {most} running agents is reached (office.max_agents in config.toml). "
             "End one first: hivewire kill NAME"
         )
-    remarks = [f"{rule}: {remark}" for rule in asked.deny for remark in check_rule(rule)]
-    rules = _inherited_rules(hive, launcher, asked) + [("deny", rule) for rule in asked.deny]
+    own = [(action, rule) for action in ACTIONS for rule in getattr(asked, action)]
+    remarks = [f"{rule}: {remark}" for _, rule in own for remark in check_rule(rule)]
+    rules = _inherited_rules(hive, launcher, asked) + own
     if rules and not asked.can.deny:
         raise HiveError(f"{asked.engine} {rule_lists.NO_TOOL_CALLS}. Run it without rules.")
     sender = launcher.agent_id if launcher else None
     if asked.goal:
         controls.check_goal(hive.agents.get(name), asked.goal, sender)
+    if asked.prompt_as_steer:
+        steering.check_text(asked.asked or "", f"prompt for {asked.engine}", steering.MAX_STEER)
     returning, has_caps = name in hive.agents, asked.usd is not None or asked.tokens is not None
     if launcher and returning and has_caps:
         raise HiveError(f"only the operator may change {name}'s budget.")
@@ -85,6 +103,8 @@ def admit(
     hive.log(Entry(now, name, EntryKind.LAUNCHED, summary=asked.engine))
     if asked.goal:
         controls.set_goal(hive, agent, asked.goal, sender, now)
+    if asked.prompt_as_steer and asked.asked:
+        steering.queue_steer(hive, agent, asked.asked, sender, now)
     for action, rule in rules:
         rule_lists.keep_rule(hive, agent.scope, action, rule, now)
     if has_caps:
@@ -108,7 +128,7 @@ def _inherited_rules(
         for scope in scopes
         if scope not in (HIVE, Scope("project", asked.project))
         for action in ACTIONS
-        for rule in hive.gates_of(scope).rules(action)
+        for rule in hive.rules(scope, action)
     ]
 
 
@@ -119,7 +139,14 @@ def _start(hive: Hive, agent: Agent, asked: LaunchOptions, process: Process, now
     agent.project = hive.projects.add(asked.project)
     agent.process, agent.turn = process, Turn(number=agent.turn.number)
     agent.session = agent.session if asked.resume else Session()
+    transcripts = (
+        [asked.transcript] if asked.transcript else agent.launch.transcripts[-1:] * asked.resume
+    )
+    earlier = hive.talk_of(agent) if asked.resume else Talk()
+    hive.talks[agent.agent_id] = replace(earlier, asked=first_line(asked.asked) or earlier.asked)
     agent.launch = Launch(
+        transcripts=transcripts,
+        opening=asked.opening,
         time=now,
         program=asked.program,
         had_arguments=asked.had_arguments,
@@ -145,19 +172,14 @@ def _shared_gates(hive: Hive, agent: Agent) -> list[str]:
             free_it = f"Free it: hivewire resume {agent.agent_id}"
             free_it += f". Free all: hivewire resume {scope.as_arguments}"
             remarks.append(f"{whole} is {switch}, so it can do nothing. {free_it}")
-    ruled = [
-        (scope, action, texts)
-        for scope in hive.scopes_of(agent)
-        for action in ACTIONS
-        if (texts := hive.rules(scope, action))
-    ]
-    if ruled and not agent.launch.can.deny:
-        return [*remarks, f"{agent.engine} {rule_lists.NO_TOOL_CALLS}"]
-    return remarks + [
-        f"{hive.title(scope) if scope.project_root else 'hive-wide'}, {action}: {some(texts)}"
-        for scope, action, texts in ruled
-        if not scope.agent_id
-    ]
+    shared = [scope for scope in hive.scopes_of(agent) if not scope.agent_id]
+    count = sum(len(hive.rules(scope, action)) for scope in shared for action in ACTIONS)
+    if count and not agent.launch.can.deny:
+        remarks.append(f"{agent.engine} {rule_lists.NO_TOOL_CALLS}")
+    elif count:
+        rules = "1 shared rule applies" if count == 1 else f"{count:,} shared rules apply"
+        remarks.append(f"{rules}. See: hivewire rules {agent.agent_id}")
+    return remarks
 
 
 def check_name(hive: Hive, name: str) -> None:

@@ -6,10 +6,8 @@ from enum import Enum, auto
 from hivewire.core.agents import colleagues
 from hivewire.core.agents.agent import APPROVED, Agent, StopReason, Turn
 from hivewire.core.hive import Hive
-from hivewire.core.journal import Notice
 from hivewire.core.spending import metering
 from hivewire.protocol.events import State
-from hivewire.text import duration
 
 
 class Signal(Enum):
@@ -49,12 +47,14 @@ def move(
     hive: Hive, agent: Agent, signal: Signal, now: float, reason: StopReason | None = None
 ) -> bool:
     """Apply a signal and say whether the state changed. `reason` counts if it ends a turn."""
+    end_interlude(hive, agent, now)
     after, was_in_turn = NEXT.get((agent.state, signal)), agent.in_turn
     if after is None or (after is WORKING and agent.state is WAITING and agent.is_held):
         return False
     agent.state, agent.since = after, now
     if agent.in_turn and not was_in_turn:
         agent.turn, agent.stop_reason = Turn(agent.turn.number + 1, started=now), None
+        agent.launch.opening, agent.launch.is_ready = None, True
     elif not agent.in_turn:
         agent.doing = None
         agent.launch.interrupted &= (
@@ -63,10 +63,12 @@ def move(
         if was_in_turn or signal is Signal.TURN_ENDED:
             agent.stop_reason = reason
         if was_in_turn:
-            agent.seen = False
+            agent.seen, agent.turn.seconds = False, now - agent.turn.started
             if reason == "done":
                 metering.note_answer(agent, now)
-            _announce_end(hive, agent, now - agent.turn.started)
+        if was_in_turn or signal is not Signal.READY:
+            hive.ended.add(agent.agent_id)
+            hive.to_survey.add(agent.agent_id)
         if after is EXITED:
             colleagues.tell_gods(hive, agent, "has exited.")
         elif was_in_turn and reason != "breaker":  # a trip is told as it happens
@@ -81,9 +83,19 @@ def move(
     return True
 
 
-def _announce_end(hive: Hive, agent: Agent, seconds: float) -> None:
-    """The other endings are the operator's own doing, or have notices of their own."""
-    endings = {"done": "finished", "error": "stopped on an error", "lost": "died"}
-    if seconds > hive.config.notify.long_turn_seconds and agent.stop_reason in endings:
-        words = f"{endings[agent.stop_reason]} after {duration(seconds)}"
-        hive.notices.append(Notice(agent.agent_id, "finished", words))
+def begin_interlude(hive: Hive, agent: Agent, state: State, doing: str, now: float) -> bool:
+    """It is busy or held up outside any turn. The next signal ends that."""
+    if agent.state not in (STARTING, IDLE):
+        return False
+    agent.launch.before_interlude = agent.state
+    agent.state, agent.since, agent.doing = state, now, doing
+    hive.touch(agent)
+    return True
+
+
+def end_interlude(hive: Hive, agent: Agent, now: float) -> None:
+    if before := agent.launch.before_interlude:
+        agent.state, agent.since, agent.doing = before, now, None
+        agent.launch.before_interlude = None
+        agent.launch.holds = [hold for hold in agent.launch.holds if hold.status != "prompt"]
+        hive.touch(agent)

@@ -1,6 +1,6 @@
 """The text that the hive adds to an agent's conversation: steers, its goal and the roster."""
 
-from hivewire.core.agents import colleagues
+from hivewire.core.agents import colleagues, outcomes
 from hivewire.core.agents.agent import FROM_HIVE, Agent
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind
@@ -59,6 +59,8 @@ def context_for(hive: Hive, agent: Agent, *, opening: bool, steers: bool) -> Dec
         if steer.id in hive.steers_in_flight:
             continue
         worded = word(steer.sender, steer.text)
+        if worker := colleagues.subject_of(hive, steer):
+            worded += outcomes.digest(hive, worker)
         if parts and utf16_length("\n\n".join([*parts, worded])) > MAX_CONTEXT:
             break  # it goes with the next event
         parts.append(worded)

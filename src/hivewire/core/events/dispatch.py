@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from hivewire.core.agents import links
+from hivewire.core.agents import links, outcomes
 from hivewire.core.agents.agent import Agent
-from hivewire.core.agents.states import Signal
+from hivewire.core.agents.states import Signal, begin_interlude, end_interlude
 from hivewire.core.breaker import counting as breaker
 from hivewire.core.events import calls
 from hivewire.core.events.context import EventContext
 from hivewire.core.gates import decisions
+from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EventName, Notice
 from hivewire.core.summary import summarise, summarise_call
 from hivewire.protocol.bridging import SIDE
@@ -19,7 +20,7 @@ def decide(context: EventContext) -> Decision:
     agent, event = context.agent, context.event
     name = event.hook_event_name
     if not context.foreign and name in _HANDLERS:
-        _note_facts(agent, event, context.now)
+        _note_facts(context.hive, agent, event, context.now)
     if name in (Kind.STATUS, Kind.COST):
         context.hive.touch(agent)
         return NO_OPINION
@@ -50,7 +51,7 @@ def decide_beside_bridge(context: EventContext) -> Decision:
     """A bridged agent's hooks add only what traffic cannot show, so that nothing counts twice."""
     hive, agent, event = context.hive, context.agent, context.event
     name = event.hook_event_name
-    _note_facts(agent, event, context.now)
+    _note_facts(hive, agent, event, context.now)
     hive.touch(agent)
     context.summary = summarise_call(context.call, agent.cwd)
     goes_round = (
@@ -75,7 +76,7 @@ def decide_beside_bridge(context: EventContext) -> Decision:
     return NO_OPINION
 
 
-def _note_facts(agent: Agent, event: Event, now: float) -> None:
+def _note_facts(hive: Hive, agent: Agent, event: Event, now: float) -> None:
     path = event.transcript_path
     new_path = (
         path
@@ -86,6 +87,7 @@ def _note_facts(agent: Agent, event: Event, now: float) -> None:
         if path and new_path:
             agent.launch.subagent_transcripts = [*agent.launch.subagent_transcripts[-15:], path]
         return
+    outcomes.note_words(hive, agent, event)
     agent.session.id = event.session_id or agent.session.id
     if path and new_path:
         agent.launch.transcripts = [*agent.launch.transcripts[-2:], path]
@@ -204,6 +206,19 @@ def _stop_failed(context: EventContext) -> Decision:
         context.move(Signal.TURN_ENDED, "error")
         if context.agent.stop_reason == "interrupted":  # hooks can overtake each other
             context.agent.stop_reason = "error"
+            context.hive.ended.add(context.agent.agent_id)
+    return NO_OPINION
+
+
+def _compacting(context: EventContext) -> Decision:
+    if context.on_main_thread:
+        begin_interlude(context.hive, context.agent, State.WORKING, "compacting", context.now)
+    return NO_OPINION
+
+
+def _compacted(context: EventContext) -> Decision:
+    if context.on_main_thread:
+        end_interlude(context.hive, context.agent, context.now)
     return NO_OPINION
 
 
@@ -246,5 +261,7 @@ _HANDLERS: dict[str, Callable[[EventContext], Decision]] = {
     Kind.STOP_FAILED: _stop_failed,
     Kind.SUBAGENT_START: _no_effect,
     Kind.SUBAGENT_STOP: _subagent_stop,
+    Kind.COMPACTING: _compacting,
+    Kind.COMPACTED: _compacted,
     Kind.SESSION_END: _session_end,
 }

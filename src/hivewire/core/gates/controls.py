@@ -1,7 +1,7 @@
 """Pauses, halts, steers and goals. Each control returns lines that tell its real effect."""
 
 from hivewire.core.agents import links, steering
-from hivewire.core.agents.agent import Agent
+from hivewire.core.agents.agent import Agent, StopReason
 from hivewire.core.breaker import counting as breaker
 from hivewire.core.gates import decisions
 from hivewire.core.gates.scopes import HIVE, SWITCHES, Scope, Switch
@@ -135,12 +135,17 @@ def _go_on(hive: Hive, agent: Agent, now: float) -> str:
     breaker.start_afresh(agent)
     hive.edit_gates(agent.scope)  # its standing denials go
     hive.touch(agent)
+    return f"{agent.agent_id} resumed{wake_if_cut_short(hive, agent, ('halted', 'breaker'), now)}"
+
+
+def wake_if_cut_short(hive: Hive, agent: Agent, by: tuple[StopReason, ...], now: float) -> str:
+    """For an agent that the operator has just freed. Returns the end of a line about it."""
     note = "; it is idle until it gets a prompt" if agent.state is State.IDLE else ""
-    if note and agent.process and agent.process.wakeable and not agent.spending.over_budget:
-        if agent.stop_reason in ("halted", "breaker") and not agent.awaited_steers:
+    if note and agent.process and agent.process.wakeable and not decisions.is_blocked(hive, agent):
+        if agent.stop_reason in by and not agent.awaited_steers:
             steering.queue_steer(hive, agent, RESUMED, None, now)
         note = "; it will be woken" if agent.awaited_steers else note
-    return f"{agent.agent_id} resumed{note}"
+    return note
 
 
 def steer(hive: Hive, scope: Scope, text: str, sender: str | None, now: float) -> list[str]:

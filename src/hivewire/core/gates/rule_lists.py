@@ -85,6 +85,9 @@ def _where_else(hive: Hive, rule: Rule, scope: Scope) -> list[str]:
         lines[MAX_NAMED:] = [f"{len(lines) - MAX_NAMED} more have it. See: hivewire rules"]
     if is_among(rule, hive.config.rules.deny + hive.config.rules.ask):
         lines.append(f"{rule.text} is a rule in config.toml. Remove it there.")
+    for each in dict.fromkeys(related):
+        if is_among(rule, (file := hive.gates_of(each).from_file).deny + file.ask):
+            lines.append(f"{rule.text} is a rule in {each.name}/.hivewire.toml. Remove it there.")
     return lines
 
 

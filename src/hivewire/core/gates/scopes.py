@@ -7,8 +7,9 @@ switch, a rule or a cap walks that list, so a new kind of scope is added there a
 import shlex
 from typing import Literal, NamedTuple, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from hivewire.config.settings import Rules
 from hivewire.core.spending.spend import Caps
 from hivewire.protocol.rule import Action
 
@@ -45,6 +46,7 @@ class Gates(Struct, omit_defaults=True):
     deny: list[str] = []
     ask: list[str] = []
     caps: Caps = Caps()
+    from_file: Rules = field(default_factory=Rules)  # a project's, from its .hivewire.toml
 
     def rules(self, action: Action) -> list[str]:
         return self.deny if action == "deny" else self.ask

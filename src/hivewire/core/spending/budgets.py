@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from hivewire import text
 from hivewire.core.agents import steering
 from hivewire.core.agents.agent import FROM_HIVE, Agent, StopReason
-from hivewire.core.gates.controls import log_for
+from hivewire.core.gates.controls import log_for, wake_if_cut_short
 from hivewire.core.gates.scopes import Scope
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind, Notice
@@ -110,6 +110,11 @@ def review_all(hive: Hive, now: float) -> None:
     for agent in hive.agents.values():
         if agent.present or agent.spending.over_budget:
             review(hive, agent, now)
+
+
+def go_on(hive: Hive, agent: Agent, now: float) -> str:
+    """Only after the operator has raised a cap: a new day is no reason to spend money."""
+    return "may go on" + wake_if_cut_short(hive, agent, ("budget", "quota"), now)
 
 
 def count(hive: Hive, agent: Agent, added: Spend, time: float) -> None:

@@ -10,14 +10,30 @@ import psutil
 from hivewire.core.agents.agent import Agent
 from hivewire.platform import processes
 from hivewire.platform.system import WINDOWS
+from hivewire.protocol.bridging import SETTINGS_VARIABLE
 
 AGENT_GRACE = 3.0
 BRIDGE_GRACE = 1.4
 
 
-async def end_agent(agent: Agent) -> None:
-    if agent.process and (root := _find(*agent.process.identity)):
-        await end_processes([root], AGENT_GRACE)
+async def end_agent(agent: Agent, socket: str) -> int:
+    """With all that it has left running. Returns how many such processes there were."""
+    root = _find(*agent.process.identity) if agent.process else None
+    strays = await asyncio.to_thread(_left_by, agent.agent_id, socket)
+    await end_processes(list({*strays, *filter(None, [root])}), AGENT_GRACE)
+    return len(strays)
+
+
+def _left_by(name: str, socket: str) -> list[psutil.Process]:
+    """A process that has left its agent's tree still has the agent's variables."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            env = process.environ()
+            is_its = (env.get("AGENT_ID"), env.get("HIVE_SOCK")) == (name, socket)
+            if is_its and "HIVE_LAUNCH" in env and SETTINGS_VARIABLE not in env:  # not its bridge
+                found.append(process)
+    return found
 
 
 async def end_bridge(agent: Agent) -> None:

@@ -1,7 +1,6 @@
 """Freeze the processes of an agent that is suspended, and thaw them when it no longer is."""
 
 import asyncio
-import os
 import signal
 import sys
 import time
@@ -11,6 +10,7 @@ import psutil
 
 from hivewire.core.agents import links
 from hivewire.core.agents.agent import Agent, Process
+from hivewire.daemon.agents import telling
 from hivewire.daemon.runtime import Runtime
 from hivewire.platform import processes
 
@@ -78,8 +78,4 @@ def thaw(process: Process) -> None:
 
 def _say(member: psutil.Process, line: str) -> None:
     """In its terminal, which is where the user sees it stop."""
-    with suppress(OSError, AttributeError):
-        if terminal := processes.terminal_of(member.pid):
-            descriptor = os.open(terminal, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
-            with open(descriptor, "wb", buffering=0) as screen:
-                screen.write(f"\r\n{line}\r\n".encode())
+    telling.write(processes.terminal_of(member.pid), f"\r\n{line}\r\n")

@@ -16,11 +16,15 @@ from hivewire.core.agents.agent import Agent
 from hivewire.daemon.agents import ending, suspending
 from hivewire.daemon.agents.link_monitor import LinkMonitor
 from hivewire.daemon.agents.outsiders import Outsiders
+from hivewire.daemon.agents.start_ups import StartUps
 from hivewire.daemon.runtime import Runtime
 from hivewire.daemon.usage.importing import Importer
 from hivewire.daemon.usage.reading import LogReader
 from hivewire.daemon.usage.recording import Usage
 from hivewire.daemon.usage.repricing import Repricer
+from hivewire.daemon.work.answers import Answers
+from hivewire.daemon.work.repository_rules import RepositoryRules
+from hivewire.daemon.work.surveys import Surveys
 from hivewire.errors import HiveError
 from hivewire.git.projects import branch_name
 from hivewire.history.running import Scanner
@@ -34,6 +38,7 @@ IDLE_INTERVAL = 1.0
 TRANSCRIPT_LAG = 5.0  # a CLI writes its transcript a little after its hooks
 READING_SECONDS = 10  # for which the operator's command waits for transcripts to be read
 REPRICING_SECONDS = 1
+ANSWER_SECONDS = 0.3
 
 
 class Watcher:
@@ -43,6 +48,8 @@ class Watcher:
         self.logs, self.history = LogReader(runtime, self.usage), Importer(runtime)
         self.repricer, self._scanner = Repricer(runtime), Scanner()
         self.outsiders = Outsiders(self._scanner)
+        self.answers, self.surveys = Answers(runtime), Surveys(runtime)
+        self.repository_rules, self.start_ups = RepositoryRules(runtime), StartUps(runtime)
         self.logs.read_soon(runtime.hive.present())
 
     def interval(self) -> float:
@@ -56,6 +63,8 @@ class Watcher:
             await self.notice_exits()
         with runtime.failing_alone("keeping up with the settings and the day"):
             runtime.keep_up(time.time())
+        with runtime.failing_alone("keeping up with the repositories' rules"):
+            await self.repository_rules.review()
         branch_of = cache(lambda cwd: branch_name(Path(cwd)))
         for agent in runtime.hive.present():
             with runtime.failing_alone(f"looking at {agent.agent_id}"):
@@ -68,6 +77,16 @@ class Watcher:
         await self.repricer.finish(REPRICING_SECONDS * waiting)
         if waiting:
             await self.logs.all_read(READING_SECONDS)
+        self.surveys.review()
+        await self.answers.all_known(ANSWER_SECONDS * waiting)
+
+    async def outcome_known(self, agent: Agent, seconds: float) -> None:
+        """Its last answer, and the size of its change."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await asyncio.gather(
+                    self.answers.known(agent), self.surveys.measure_if_stale(agent)
+                )
 
     async def look_for_nested_clis(self) -> None:
         launched = [agent for agent in self._runtime.hive.present() if agent.process]

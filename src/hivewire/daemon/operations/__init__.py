@@ -23,7 +23,9 @@ from hivewire.platform.system import WINDOWS
 from hivewire.protocol.frames import Request
 from hivewire.store.database import StoreError
 
-for _subject in "agents controls dashboard history mail processes rules service spending".split():
+for (
+    _subject
+) in "agents controls dashboard history mail processes removal rules service spending work".split():
     import_module(f"{__name__}.{_subject}")
 
 

@@ -1,9 +1,10 @@
-"""Operations by which agents join the hive, are looked at, and are forgotten."""
+"""Operations by which agents join the hive, and are looked at."""
 
 import asyncio
 import os
 import secrets
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,16 +14,18 @@ from hivewire.api.results import Admission, AgentView, EarlierLaunch, JournalPag
 from hivewire.core.agents import inference, launching
 from hivewire.core.agents.agent import Agent, Process
 from hivewire.core.spending import budgets, limits
-from hivewire.daemon.agents import forgetting
 from hivewire.daemon.mail import mailboxes
 from hivewire.daemon.operations.registry import Context, Seconds, handles
+from hivewire.daemon.work import ports
 from hivewire.errors import HiveError
-from hivewire.git import worktrees
-from hivewire.git.projects import project_root
+from hivewire.git.projects import branch_name, checkout_root, project_root
+from hivewire.git.running import Git
 from hivewire.platform import processes
+from hivewire.platform.paths import HivePaths
 from hivewire.platform.tmux import Tmux
-from hivewire.protocol.events import LaunchOptions, State
+from hivewire.protocol.events import LaunchOptions
 from hivewire.protocol.values import Count, FilePath
+from hivewire.protocol.workspace import Change, Workspace
 from hivewire.views import agents as views
 from hivewire.views import journal
 
@@ -30,9 +33,12 @@ PAGE = 1000  # entries of the journal
 
 
 @handles(api.ps, fresh=True)
-async def ps(context: Context, *, project: FilePath | None = None) -> list[AgentView]:
+async def ps(
+    context: Context, *, project: FilePath | None = None, names: list[str] | None = None
+) -> list[AgentView]:
     root, hive = project and context.project(project), context.hive
-    return [views.describe(hive, a) for a in views.by_urgency(hive) if root in (None, a.project)]
+    agents = list(map(hive.find, names)) if names else views.by_urgency(hive)
+    return [views.describe(hive, agent) for agent in agents if root in (None, agent.project)]
 
 
 @handles(api.names)
@@ -66,15 +72,26 @@ async def events(
 
 
 @handles(api.wait, fresh=True)
-async def wait(context: Context, *, name: str, state: str | None, seconds: Seconds) -> Waited:
+async def wait(
+    context: Context, *, names: list[str], state: str | None, seconds: Seconds
+) -> list[Waited]:
     hive, deadline = context.hive, time.monotonic() + seconds
+
+    def has_reached(agent: Agent) -> bool:
+        if state in (None, "ended"):
+            is_over = not (state and agent.in_turn)
+            return is_over and inference.has_stopped(hive, agent, time.time())
+        return agent.state == state
+
     while True:
-        agent = hive.find(name)
-        reached = agent.state == state if state else inference.has_stopped(hive, agent, time.time())
-        left = deadline - time.monotonic()
-        if reached or left <= 0 or agent.state is State.EXITED or context.runtime.stopping.is_set():
-            return {"reached": reached, "agent": views.describe(hive, agent)}
+        agents, left = list(map(hive.find, names)), deadline - time.monotonic()
+        is_settled = any(has_reached(agent) or not agent.present for agent in agents)
+        if is_settled or left <= 0 or context.runtime.stopping.is_set():
+            break
         await context.runtime.next_change(min(left, inference.QUIET / 4))
+    if is_settled and seconds and not state:  # a transcript may yet tell how the turn has ended
+        await context.watcher.look_around(waiting=True)
+    return [{"reached": has_reached(a), "agent": views.describe(hive, a)} for a in agents]
 
 
 @handles(api.resumable, fresh=True)
@@ -145,7 +162,16 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
     if (birth := processes.birth(options.pid)) is None:
         raise HiveError(f"the daemon cannot see process {options.pid}, so it could not watch it.")
     runtime.add_project(options.project)
-    name = _free_name(context, options.name, options.project, options.engine)
+    in_place = await asyncio.to_thread(_checkout_at, Path(options.cwd), runtime.paths, context.now)
+    name = options.name or (None if context.caller else launching.continued(hive, options))
+    tree = runtime.paths.worktree(name or "?")
+    is_at_home = in_place and Path(in_place.folder) == tree.resolve()
+    worktree = (
+        _worktree(hive.agents.get(name or ""), options.worktree, tree) if is_at_home else None
+    )
+    rules = context.watcher.repository_rules
+    await rules.take_up(options.project, worktree or in_place, may_loosen=not context.caller)
+    name = _free_name(context, name, options.project, options.engine)
     earlier_terminal = hive.agents[name].launch.tmux_session if name in hive.agents else None
     process = Process(
         secrets.token_hex(8),
@@ -157,6 +183,14 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
         options.wakeable,
     )
     agent, remarks = launching.admit(hive, name, options, process, context.caller, context.now)
+    agent.branch = branch_name(Path(options.cwd))
+    if worktree:
+        worktree.port = worktree.port or ports.claim(runtime, options.pid)
+        agent.worktree, agent.in_place = worktree, None
+    elif not (options.resume and agent.in_place):
+        agent.in_place = in_place
+    if not (options.resume or (worktree and agent.change)):
+        agent.change = Change() if agent.workspace else None
     if engines.of(options.engine).read_log_record:
         runtime.port_is_needed.set()  # before its first telemetry comes
     await mailboxes.make(runtime.paths, name)
@@ -172,35 +206,25 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
         "launch_id": process.launch_id,
         "remarks": remarks,
         "goal": agent.goal,
+        "port": worktree.port if worktree else None,
         "telemetry_url": f"{runtime.url}/otlp/{quote(name)}/v1/logs",
         "telemetry_secret": runtime.secret,
     }
 
 
-@handles(api.rm, writes=True, fresh=True)
-async def rm(context: Context, *, name: str | None) -> list[str]:
-    hive, lines = context.hive, []
-    agents = [hive.find(name)] if name else [a for a in hive.agents.values() if not a.present]
-    for agent in agents:
-        if agent.process:
-            pid = agent.process.pid
-            raise HiveError(f"{name} is still running (pid {pid}). End it: hivewire kill {name}")
-        if agent.present and agent.has_gates:
-            raise HiveError(
-                f"{name} has not exited, and forgetting it would lift its gates. "
-                "Lift them first: hivewire resume, unrule or budget --off"
+def _checkout_at(cwd: Path, paths: HivePaths, now: float) -> Workspace | None:
+    """A home folder under git is left alone: looking through all of it would take too long."""
+    if (root := checkout_root(cwd)) and root != Path.home():
+        with suppress(HiveError):
+            base, is_anothers = (
+                Git(root).commit_of("HEAD"),
+                root.parent == paths.worktrees.resolve(),
             )
-        tree = context.runtime.paths.worktree(agent.agent_id)
-        try:
-            for other in hive.present() if tree.exists() else ():
-                if Path(other.cwd or "/").is_relative_to(tree.resolve()):
-                    raise HiveError(f"{other.agent_id} is at work in {tree}.")
-            await asyncio.to_thread(worktrees.remove, tree)
-        except HiveError as error:
-            if name:
-                raise
-            lines.append(f"kept {agent.agent_id}: {error}")
-            continue
-        if await forgetting.forget(context.runtime, agent):
-            lines.append(f"forgot {agent.agent_id}")
-    return lines or ["no agent has exited"]
+            return Workspace(folder=str(root), base=base, since=now, is_anothers=is_anothers)
+    return None
+
+
+def _worktree(earlier: Agent | None, given: Workspace | None, tree: Path) -> Workspace:
+    if given and given.base:  # it is new
+        return given
+    return (earlier and earlier.worktree) or given or Workspace(folder=str(tree), is_own=True)

@@ -10,6 +10,7 @@ from hivewire.core.agents.agent import Agent
 from hivewire.core.gates import controls
 from hivewire.daemon.mail import delivery, outboxes
 from hivewire.daemon.operations.registry import Context, handles
+from hivewire.errors import HiveError
 from hivewire.protocol.letters import HUMAN, Letter
 from hivewire.protocol.values import Count, Label
 from hivewire.store.database import Tables
@@ -85,6 +86,13 @@ async def mail_read(context: Context) -> list[MessageView]:
         messages = stored.for_the_operator()
         stored.mark_seen([message.id for message in messages])
     return [message.public() for message in messages]
+
+
+@handles(api.mail_get)
+async def mail_get(context: Context, *, id: Label) -> MessageView:
+    if not (message := context.runtime.store.mail.get(id)):
+        raise HiveError(f'there is no message "{id}". See: hivewire mail list')
+    return message.public()
 
 
 @handles(api.mail_seen, writes=True)

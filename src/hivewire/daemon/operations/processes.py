@@ -12,6 +12,7 @@ from hivewire.errors import HiveError
 from hivewire.platform import processes
 from hivewire.platform.system import WINDOWS
 from hivewire.platform.tmux import Tmux
+from hivewire.protocol.values import FilePath
 
 
 def _tmux_session(agent: Agent) -> str:
@@ -46,24 +47,33 @@ async def peek(context: Context, *, name: str) -> list[str]:
 
 
 @handles(api.kill, writes=True, fresh=True)
-async def kill(context: Context, *, name: str) -> list[str]:
-    agent, caller = context.hive.find(name), context.caller
+async def kill(
+    context: Context, *, who: str | None = None, project: FilePath | None = None
+) -> list[str]:
+    agents, caller = context.hive.members(context.scope(who, project)), context.caller
+    obstacles = {a.agent_id: why for a in agents if (why := _obstacle(a, caller))}
+    if who and obstacles:
+        raise HiveError(obstacles[who])
+    ended = await asyncio.gather(*(end(context, a) for a in agents if a.agent_id not in obstacles))
+    return [*ended, *obstacles.values()] or ["no agent is running"]
+
+
+def _obstacle(agent: Agent, caller: Agent | None) -> str | None:
+    name = agent.agent_id
     if caller and agent.launcher != caller.agent_id:
-        raise HiveError(f"an agent may end only those that it started, and {name} is not one.")
+        return f"an agent may end only those that it started, and {name} is not one."
     if agent.present and not agent.process:
-        raise HiveError(
-            f"hivewire did not start {name}, so cannot end it. Try: hivewire halt {name}"
-        )
-    return [f"ended {name}" if await _end(context, agent) else f"{name} had exited already"]
+        return f"hivewire did not start {name}, so cannot end it. Try: hivewire halt {name}"
+    return None
 
 
-async def _end(context: Context, agent: Agent) -> bool:
+async def end(context: Context, agent: Agent) -> str:
     """On purpose, so that `restore --all` leaves it be. The agent goes before its bridge: left
     running, it would send its key to whoever took the port."""
     hive, process = context.hive, agent.process
     if process:
         process.being_killed = True
-    await ending.end_agent(agent)
+    strays = await ending.end_agent(agent, str(context.runtime.paths.socket))
     await ending.end_bridge(agent)
     await asyncio.to_thread(Tmux(context.runtime.paths).close, agent.launch.tmux_session)
     if process:
@@ -72,11 +82,12 @@ async def _end(context: Context, agent: Agent) -> bool:
             context.watcher.note_exit(agent)
     agent.launch.lost = False
     hive.touch(agent)
-    return process is not None
+    left = f", but had left processes running: ended {strays}" * bool(strays)
+    return f"ended {agent.agent_id}" if process else f"{agent.agent_id} had exited already{left}"
 
 
 async def end_all(context: Context, agents: list[Agent]) -> list[str]:
-    await asyncio.gather(*(_end(context, agent) for agent in agents))
+    await asyncio.gather(*(end(context, agent) for agent in agents))
     return [
         f"ended {a.agent_id}" + ", with its bridge" * (a.launch.link == "bridge") for a in agents
     ]

@@ -2,6 +2,7 @@
 
 from hivewire.api import operations as api
 from hivewire.api.results import Approval, RuleView, Verdict
+from hivewire.config.settings import Rules
 from hivewire.core import approvals
 from hivewire.core.agents.agent import Agent
 from hivewire.core.gates import rule_lists
@@ -43,7 +44,11 @@ async def unrule(
 
 
 @handles(api.rules, fresh=True)
-async def rules(context: Context, *, name: str | None = None) -> list[RuleView]:
+async def rules(
+    context: Context, *, name: str | None = None, cwd: FilePath | None = None
+) -> list[RuleView]:
+    known = [s.name for s, gates in context.hive.shared_gates.items() if gates.from_file != Rules()]
+    await context.watcher.repository_rules.review(known + ([project_root(cwd)] if cwd else []))
     return rule_views.listing(context.hive, context.hive.find(name) if name else None)
 
 
@@ -51,6 +56,7 @@ async def rules(context: Context, *, name: str | None = None) -> list[RuleView]:
 async def try_rules(context: Context, *, line: str, name: str | None, cwd: FilePath) -> Verdict:
     hive = context.hive
     agent = hive.find(name) if name else Agent("", since=0, project=project_root(cwd))
+    await context.watcher.repository_rules.review(filter(None, [agent.project]))
     call = describe_call("Bash", {"command": line})
     target = Target(call, agent.cwd or cwd, hive.home_folder, disk=hive.disk)
     await checking.check_ahead(hive, agent, target)

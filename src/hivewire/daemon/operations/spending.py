@@ -56,7 +56,7 @@ async def budget(
     else:
         context.runtime.recount(context.now)
     return [
-        f"{agent.agent_id}: {stop[1] if stop else 'may go on'}"
+        f"{agent.agent_id}: {stop[1] if stop else budgets.go_on(hive, agent, context.now)}"
         for agent in agents
         if (stop := agent.spending.over_budget) or agent.agent_id in stopped
     ]

@@ -1,7 +1,7 @@
 """Claude Code: hooks for control, telemetry and transcripts for usage, a session file for Esc."""
 
-from hivewire.engines.claude import attach, hooks, settings, upstream, usage
-from hivewire.engines.descriptor import Engine, History, Release, Transcripts
+from hivewire.engines.claude import answers, attach, hooks, settings, upstream, usage
+from hivewire.engines.descriptor import Engine, History, Release, Transcripts, prompt_last
 from hivewire.engines.screens import Prompt
 from hivewire.protocol.events import Kind
 
@@ -19,6 +19,10 @@ ENGINE = Engine(
     bridge=upstream.BRIDGE,
     auto_flags=("--dangerously-skip-permissions",),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
+    reads_extended_keys=True,
+    continue_flags=("-c", "--continue"),
+    prompt_arguments=prompt_last,
+    read_backwards=answers.read_backwards,
     state_folder=settings.config_folder,
     is_interactive=lambda invocation: not invocation.has_flag("-p", "--print"),
     key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *upstream.CLOUDS),

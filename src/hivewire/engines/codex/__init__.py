@@ -3,8 +3,8 @@
 from typing import Any
 
 from hivewire.engines import payloads
-from hivewire.engines.codex import attach, usage
-from hivewire.engines.descriptor import Engine, History, Release, Transcripts
+from hivewire.engines.codex import answers, attach, usage
+from hivewire.engines.descriptor import Engine, History, Release, Transcripts, prompt_last
 from hivewire.engines.screens import Prompt
 from hivewire.protocol.events import Decision, Event, Kind
 
@@ -38,6 +38,10 @@ ENGINE = Engine(
     auto_flags=("--dangerously-bypass-approvals-and-sandbox",),
     resume_flags=lambda session_id: ["resume", session_id],
     resume_advice="Its server keeps the conversation locked for a minute or two after it quits.",
+    reads_extended_keys=True,
+    continue_flags=("--last",),
+    prompt_arguments=prompt_last,
+    read_backwards=answers.read_backwards,
     state_folder=attach.home,
     key_variables=("CODEX_API_KEY",),
     model=lambda invocation: (

@@ -19,7 +19,7 @@ NO_LOG = "--ephemeral"
 _HOOK_SWITCHES = ("hooks", "codex_hooks")
 _TIMEOUTS = {
     **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "PermissionRequest"), 10),
-    **dict.fromkeys(("Stop", "SubagentStart", "SubagentStop"), 10),
+    **dict.fromkeys(("Stop", "SubagentStart", "SubagentStop", "PreCompact", "PostCompact"), 10),
     **dict.fromkeys(("Interrupt", "SessionEnd"), 3),  # the most that Codex allows these
     "PreToolUse": 600,
 }

@@ -1,12 +1,13 @@
 """Qwen Code, through the bridge where it can be, and else through its hooks."""
 
-from hivewire.engines import gemini_logs
+from hivewire.engines import folder_trust, gemini_logs
 from hivewire.engines.descriptor import (
     Bridge,
     Engine,
     History,
     Release,
     Transcripts,
+    prompt_by_flag,
     session_id_flag,
 )
 from hivewire.engines.qwen import hooks
@@ -36,7 +37,12 @@ ENGINE = Engine(
     context_events=(Kind.SESSION_START, Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
     stop_events=(Kind.PROMPT, Kind.BATCH_DONE, Kind.STOP),
     gate_events=(Kind.PRE_TOOL,),
-    state_folder=lambda invocation: invocation.folder("QWEN_HOME", ".qwen"),
+    reads_extended_keys=True,
+    continue_flags=("-c", "--continue"),
+    prompt_arguments=prompt_by_flag("--prompt-interactive"),
+    trust_worktree=folder_trust.by_trusted_folders("QWEN_CODE_TRUSTED_FOLDERS_PATH", hooks.home),
+    read_backwards=hooks.read_backwards,
+    state_folder=hooks.home,
     interrupt_keys=("Escape",),
     recorded_calls=hooks.recorded_calls,
     transcripts=Transcripts(hooks.read_line),

@@ -9,12 +9,13 @@ from typing import Any
 from hivewire.engines import files, payloads
 from hivewire.engines.descriptor import Attachment, TurnFacts, Wiring
 from hivewire.engines.invocation import BLIND, Invocation
+from hivewire.engines.last_words import Record, from_json_lines, text_in
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, Settings
 from hivewire.engines.records import Asked, Ran, Records
 from hivewire.errors import HiveError
 from hivewire.protocol import jsonio
 from hivewire.protocol.events import Decision, Event, Kind
-from hivewire.protocol.jsonio import dig
+from hivewire.protocol.jsonio import Json, dig
 from hivewire.protocol.usage import Finding, Gauge, LogFacts, TurnEnded
 
 _EVENTS = (
@@ -29,6 +30,10 @@ _BESIDE_THE_BRIDGE = (
     "Notification",
     "Stop",
 )
+
+
+def home(invocation: Invocation) -> Path:
+    return invocation.folder("QWEN_HOME", ".qwen")
 
 
 def check(invocation: Invocation) -> None:
@@ -64,7 +69,12 @@ def translate(name: str, payload: dict[str, Any]) -> Event:
     background = payloads.running_subagents(payload)
     call_id = payload.get("tool_call_id")  # the model's own, as in the transcript
     return payloads.common_event(
-        name, payload, tool_response=result, background=background, tool_use_id=call_id
+        name,
+        payload,
+        tool_response=result,
+        background=background,
+        tool_use_id=call_id,
+        prompt=payload.get("submitted_prompt") or payload.get("prompt"),
     )
 
 
@@ -81,10 +91,9 @@ def reply(name: str, decision: Decision) -> str:
 
 
 def history_patterns(invocation: Invocation) -> list[str]:
-    home = invocation.folder("QWEN_HOME", ".qwen")
-    moved = dig(files.read_json(home / "settings.json"), "advanced", "runtimeOutputDir")
+    moved = dig(files.read_json(home(invocation) / "settings.json"), "advanced", "runtimeOutputDir")
     runtime = invocation.env.get("QWEN_RUNTIME_DIR") or moved
-    folder = invocation.path(runtime) if runtime else home
+    folder = invocation.path(runtime) if runtime else home(invocation)
     return files.globs(folder, "projects/*/chats/**/*.jsonl", "tmp/*/chats/*.json*")
 
 
@@ -113,6 +122,20 @@ def read_line(line: bytes, facts: LogFacts) -> list[Finding]:
         cache_read=cached,
     )
     return [sample]
+
+
+@from_json_lines
+def read_backwards(row: Json) -> Iterator[Record]:
+    time, parts = payloads.seconds(row["timestamp"]), dig(row, "message", "parts")
+    reported = jsonio.table(dig(row, "systemPayload", "uiEvent"))
+    if reported.get("event.name") == "qwen-code.api_error":
+        yield Record(
+            "error", f"{reported.get('status_code') or ''} {reported['error_message']}", time
+        )
+    elif row["type"] in ("user", "assistant") and not row.get("isSidechain"):
+        yield Record("prompt" if row["type"] == "user" else "text", text_in(parts), time)
+        if any("functionCall" in part for part in jsonio.tables(parts)):
+            yield Record("call", "", time)
 
 
 def recorded_calls(records: Records) -> Iterator[Asked | Ran]:

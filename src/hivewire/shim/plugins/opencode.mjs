@@ -35,7 +35,8 @@ export const Hivewire = async ({ client }) => {
       delete of(sessionID).error;
       halting.delete(sessionID);
       unanswered.add(sessionID);
-      const { stop, context } = await ask("chat.message", { sessionID });
+      const prompt = parts.find((part) => part.type === "text" && !part.synthetic)?.text;
+      const { stop, context } = await ask("chat.message", { sessionID, prompt });
       if (stop) throw new Error(stop);
       if (!context) return;
       const id = `${parts.at(-1).id}h`;

@@ -4,6 +4,7 @@ import { ask, onInterrupt, tell } from "./ask.mjs";
 export default function hivewire(pi) {
   const about = (ctx, fields) => ({
     sessionId: ctx.sessionManager.getSessionId(),
+    transcript: ctx.sessionManager.getSessionFile(),
     model: ctx.model?.id,
     window: ctx.model?.contextWindow,
     ...fields,
@@ -21,8 +22,8 @@ export default function hivewire(pi) {
 
   pi.on("session_start", (_, ctx) => void tell("session_start", about(ctx)));
 
-  pi.on("input", async (_, ctx) => {
-    const { stop, context } = await ask("input", about(ctx));
+  pi.on("input", async ({ text }, ctx) => {
+    const { stop, context } = await ask("input", about(ctx, { prompt: text }));
     if (context) say(context, ctx.isIdle() ? "nextTurn" : "steer");
     if (!stop) return undefined;
     if (ctx.hasUI) ctx.ui.notify(stop, "warning");
@@ -80,7 +81,9 @@ export default function hivewire(pi) {
   pi.on("agent_end", ({ messages }, ctx) => {
     clearInterval(ended?.timer);
     const timer = setInterval(() => ctx.isIdle() && settle(), 100).unref();
-    ended = { timer, facts: about(ctx, { stopReason: messages.at(-1)?.stopReason }) };
+    const { role, content, stopReason, errorMessage } = messages.at(-1) ?? {};
+    const answer = role === "assistant" ? content : undefined;
+    ended = { timer, facts: about(ctx, { answer, stopReason, errorMessage }) };
   });
   pi.on("agent_settled", ({ aborted }) => {
     if (ended && aborted) ended.facts.stopReason = "aborted";

@@ -1,0 +1,1 @@
+"""What agents have answered and changed, and the rules that their repositories bring."""
