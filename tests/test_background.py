@@ -62,6 +62,28 @@ def test_attach_enters_it_and_lets_go_at_its_end(hive, spawn, terminal):
     assert not hive.reaches("exited")["lost"] and "got hello" in hive.screen()
 
 
+def test_attach_passes_on_what_a_cli_asks_of_a_terminal(hive, terminal):
+    asks = r"\033]0;its title\007\033]52;c;Y29waWVk\007\033[38;2;1;2;3mcolour"
+    script = f"stty raw -echo; printf ready; head -c 1; printf '{asks}'; exec cat -v"
+    hive.cli("spawn", "--name", "bob", "--engine", "generic", "sh", "-c", script)
+    terminal.shell({"COLORTERM": "truecolor"})
+    terminal.tmux("set", "-s", "set-clipboard", "on")
+    terminal.press(f"{hive.program} attach bob", "Enter")
+    terminal.shows("ready")
+    terminal.press("x")
+    terminal.shows("colour")
+    assert "38;2;1;2;3" in terminal.tmux("capture-pane", "-pe")
+    until(lambda: terminal.tmux("show-buffer", check=False) == "copied")
+    until(lambda: "its title" in terminal.tmux("display", "-p", "#T"))
+    terminal.press("C-b", "C-b", "C-b", "x", "BTab", "M-b", "C-Left", "C-b", "C-z")
+    terminal.press("-l", "\x1b[27;2;13~\x1b[32;2u.")
+    terminal.shows("^B^Bx^[[Z^[b^[[1;5D^Z^M .")
+    terminal.press("C-z")
+    terminal.shows("Stopped")
+    terminal.press("fg", "Enter")
+    terminal.shows("colour")
+
+
 def test_attach_says_where_a_run_agent_is(hive, terminal):
     terminal.hivewire("run", "--name", "bob", *SLEEPER)
     hive.reaches("starting")

@@ -27,7 +27,9 @@ def test_links_lead_somewhere():
             there = page.parent / (target or page.name)
             assert there.exists(), f"{page}: {target}"
             if anchor:
-                headings = re.findall(r"(?m)^#+ (.*)", there.read_text().lower().replace(".", ""))
+                headings = re.findall(
+                    r"(?m)^#+ (.*)", there.read_text().lower().replace(".", "").replace("'", "")
+                )
                 assert anchor.replace("-", " ") in headings, f"{page}: {target}#{anchor}"
 
 
@@ -35,6 +37,7 @@ def test_links_lead_somewhere():
     ("heading", "result"),
     {
         "ps": results.AgentView,
+        "result": results.Result,
         "events": results.EntryView,
         "cost": results.CostRow,
         "prices": results.PriceView,

@@ -70,7 +70,7 @@ def test_the_answer_of_a_headless_run_outlasts_it_and_the_daemon(cli, hive, mode
 def test_an_error_gives_its_cause(cli, hive, model):
     found = result_of(cli, model.script("broken", [Step(status=400)]), ok=False)
     assert (found["stop_reason"], found["text"]) == ("error", None)
-    assert found["error"].startswith("API error (400)") and hive.op("floor")["needing"]
+    assert found["error"].startswith("API error") and hive.op("floor")["needing"]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_raising_its_cap_wakes_it(claude, hive, model):
     steps = [*(claude.shell(f"echo {n}") for n in range(3)), Step("all done")]
     found = result_of(claude, model.script("work", steps), "--auto", "--usd", "0.001", ok=False)
     assert found["stop_reason"] == "budget" and "Over budget" in found["error"]
-    assert "will be woken" in hive.cli("budget", "bob", "--usd", 5).stdout
+    assert "will be woken" in hive.cli("budget", "bob", "--usd", 5).stderr
     assert hive.json("wait", "bob")[0]["text"] == "all done"
 
 

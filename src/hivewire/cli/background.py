@@ -44,7 +44,8 @@ def spawn(wait: bool, timeout: float | None, as_json: bool, **options: Any) -> N
 def _spawn(client: Client, says_name: bool = True, **options: Any) -> str:
     from hivewire.launch import spawning
 
-    name, remarks = spawning.spawn(client, *launching.planned(client, **options), output.remark)
+    asked, plan = launching.planned(client, in_background=True, **options)
+    name, remarks = spawning.spawn(client, asked, plan, output.remark)
     output.say([name] * says_name)
     for line in [f"{name} is on the wire. Its terminal: hivewire attach {name}", *remarks]:
         output.remark(f"hivewire: {line}")

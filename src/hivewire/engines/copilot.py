@@ -129,7 +129,7 @@ ENGINE = Engine(
     auto_flags=("--yolo",),
     prompt=Prompt(r"─\n\u276f ‸ *\n─"),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
-    reads_extended_keys=True,
+    newline_key="S-Enter",
     continue_flags=("--continue",),
     prompt_arguments=prompt_by_flag("--interactive"),
     read_backwards=copilot_logs.read_backwards,

@@ -230,7 +230,8 @@ class Engine:
 
     # Waking. `wake_command` gets a session id and the line, and gives the CLI's arguments.
     prompt: Prompt = PLAIN_PROMPT
-    reads_extended_keys: bool = False  # so it can tell Shift+Enter from Enter
+    # What Shift+Enter becomes under `attach`. With "S-Enter", all such keys go as they are.
+    newline_key: Literal["S-Enter", "C-j", "Enter"] = "Enter"
     interrupt_keys: tuple[str, ...] = ()  # that end a turn, as tmux names them
     plugin_interrupts: bool = False  # our plugin ends the turn when INTERRUPT_FILE changes
     wakes_itself: bool = False

@@ -134,8 +134,8 @@ def read_backwards(path: str, session_id: str | None) -> Iterator[Record]:
         for id, data in database.execute(_LATEST, [session_id]):
             message = jsonio.loads(data.encode())
             when = message["time"]["created"] / 1000
-            if error := dig(message, "error", "data"):
-                yield Record("error", describe_error(error), when)
+            if (error := message.get("error")) and error["name"] != "MessageAbortedError":
+                yield Record("error", describe_error(error["data"]), when)
             is_a_summary = message.get("summary") is True
             for kind, words in () if is_a_summary else database.execute(_PARTS, [id]).fetchall():
                 if kind == "text":

@@ -29,6 +29,7 @@ class Options:
     bridge: Api | None = None
     base_url_env: str | None = None
     upstream: str | None = None
+    in_background: bool = False
     tmux_session: str | None = None
 
     def lasting(self) -> dict[str, Any]:

@@ -87,7 +87,7 @@ class Plan:
             if not cwd.is_dir():
                 raise HiveError(f"{self._earlier['agent_id']}'s folder, {cwd}, is gone.")
         self.invocation = Invocation(self.command[1:], env, cwd)
-        self._has_terminal = os.isatty(0) and os.isatty(1)
+        self._has_terminal = options.in_background or (os.isatty(0) and os.isatty(1))
         self._interactive = self._has_terminal and self.engine.is_interactive(self.invocation)
         self._flags = _asked_for_flags(self.engine, options, self._earlier)
         self._session_id = self._earlier["session_id"] if self._earlier else None

@@ -50,7 +50,7 @@ def spawn(
         env |= {"PWD": str(cwd), "HIVE_HOME": str(client.paths.home)}
         answer = _hand_over(listener, env, asdict(replace(options, tmux_session=session)))
         on_failure.pop_all()
-    tmux.label(session, answer["agent_id"], plan.engine.reads_extended_keys)
+    tmux.label(session, answer["agent_id"], plan.engine.newline_key)
     return answer["agent_id"], answer["remarks"]
 
 

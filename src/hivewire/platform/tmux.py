@@ -19,6 +19,7 @@ _SETTINGS = {
     "remain-on-exit": "on",  # so that `peek` can show why an agent ended
     "history-limit": "10000",
     "escape-time": "10",
+    "assume-paste-time": "0",  # or keys that come together, as over SSH, would skip our bindings
     "focus-events": "on",
     "mouse": "on",
     "extended-keys": "always",  # most CLIs ask for them in a way that tmux does not know
@@ -32,8 +33,9 @@ _SETTINGS = {
     "window-status-current-format": " #W",
 }
 # What a terminal sends to a program that has not asked to tell these keys apart.
-_PLAIN_KEYS = {"S-Enter": "Enter", "C-Enter": "Enter", "S-Space": "Space", "S-BSpace": "BSpace"}
-_PLAIN_KEYS |= {"C-BSpace": "C-h", "C-Tab": "Tab", "S-Escape": "Escape"}
+_PLAIN_KEYS = {"C-Enter": "Enter", "C-BSpace": "C-h", "C-Tab": "Tab"}
+_IS_EXTENDED, _TAKES_C_J = "#{==:#{@newline},S-Enter}", "#{==:#{@newline},C-j}"
+_OTHER_NEWLINE = f"if -F '{_TAKES_C_J}' 'send-keys C-j' 'send-keys Enter'"
 _BINDINGS = [
     ("unbind", "-aq", "-T", "prefix"),
     ("bind", "d", "detach-client"),
@@ -42,8 +44,10 @@ _BINDINGS = [
     ("bind", "C-z", "send-keys"),
     ("bind", "Any", "send-prefix ; send-keys"),
     ("bind", "-n", "C-z", "suspend-client"),  # no shell in the pane could bring the CLI back
+    ("bind", "-n", "S-Enter", "if", "-F", _IS_EXTENDED, "send-keys", _OTHER_NEWLINE),
+    *(("bind", "-n", f"S-{key}", "send-keys", key) for key in ("Space", "BSpace", "Escape")),
     *(
-        ("bind", "-n", key, "if", "-F", "#{@extended}", "send-keys", f"send-keys {plain}")
+        ("bind", "-n", key, "if", "-F", _IS_EXTENDED, "send-keys", f"send-keys {plain}")
         for key, plain in _PLAIN_KEYS.items()
     ),
 ]
@@ -120,8 +124,8 @@ class Tmux:
                 return session
         raise HiveError(f"tmux did not start: {done.stderr.strip()}")
 
-    def label(self, session: str, name: str, extended_keys: bool) -> None:
-        keys = ("set", "-t", _first_pane(session), "@extended", str(int(extended_keys)))
+    def label(self, session: str, name: str, newline_key: str) -> None:
+        keys = ("set", "-t", _first_pane(session), "@newline", newline_key)
         self._run("rename-window", "-t", _first_pane(session), name, ";", *keys)
 
     def attach_command(self, session: str) -> list[str]:

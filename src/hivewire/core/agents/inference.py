@@ -98,7 +98,8 @@ def has_stopped(hive: Hive, agent: Agent, now: float) -> bool:
         and not decisions.standing_stop(hive, agent)
     ):
         return False
-    return agent.stop_reason is not None or abs(now - agent.since) >= QUIET
+    is_sure = agent.stop_reason and (agent.stop_reason != "interrupted" or agent.launch.interrupted)
+    return bool(is_sure) or abs(now - agent.since) >= QUIET
 
 
 def _conclude(

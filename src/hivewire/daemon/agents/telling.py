@@ -10,9 +10,10 @@ from hivewire.text import printable
 
 
 def tell(agent: Agent, words: str) -> None:
-    """On its standard error, once. A full-screen CLI shows the reason itself."""
+    """On its standard error, once. A full-screen CLI shows the reason itself, and nobody is
+    looking at one in the background."""
     process = agent.process
-    if not process or process.last_told == (agent.turn.number, words):
+    if not process or agent.launch.tmux_session or process.last_told == (agent.turn.number, words):
         return
     process.last_told = agent.turn.number, words
     if not processes.reads_keys(process.pid) and processes.lives(*process.identity):

@@ -29,6 +29,7 @@ async def result(context: Context, *, name: str) -> Result:
         watcher.answers.known(agent), watcher.surveys.measure(agent, SURVEY_SECONDS)
     )
     await watcher.logs.await_what_is_owed(agent)
+    await watcher.answers.known(agent)  # that may have told how its turn ended
     return views.result(context.hive, agent)
 
 

@@ -12,6 +12,7 @@ from hivewire.engines.last_words import LastWords, read_last_words
 from hivewire.protocol.shrink import CUT_MARK
 
 LAG_SECONDS = 1.5  # by which a transcript can follow the end of the turn
+_BY_THE_CLI = ("done", "error", "interrupted")
 RECALLED_AT_START = 200  # the agents that have changed state last
 
 
@@ -64,7 +65,11 @@ class Answers:
         is_cut = CUT_MARK in (talk.answer or "")[-100:]
         if found.answer and (not talk.answer or (is_cut and found.is_final)):
             outcomes.set_answer(talk, found.answer)
-        talk.error = found.error or talk.error
+        if found.error and found.error not in (talk.error or ""):
+            status = talk.error if agent.launch.link == "bridge" else None  # all that it knows
+            talk.error = " ".join(filter(None, [status, found.error]))
+        if found.error and agent.stop_reason == "interrupted" and not agent.launch.interrupted:
+            agent.stop_reason = "error"  # some CLIs say only that they are at their prompt again
         outcomes.conclude(hive, agent)
 
     async def _read(self, agent: Agent) -> LastWords:
@@ -76,7 +81,8 @@ class Answers:
                 with suppress(OSError):
                     records = read(agent.launch.transcripts[-1], agent.session.id)
                     found = await asyncio.to_thread(read_last_words, records, *span)
-            is_due = agent.stop_reason in ("done", "error") and not found.is_final
+            was_stopped = agent.launch.interrupted or agent.stop_reason not in _BY_THE_CLI
+            is_due = not (was_stopped or found.is_final)
             if not (is_due and 0 <= time.time() - agent.since < LAG_SECONDS):
                 break
             await asyncio.sleep(0.05)

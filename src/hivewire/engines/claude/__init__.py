@@ -19,7 +19,7 @@ ENGINE = Engine(
     bridge=upstream.BRIDGE,
     auto_flags=("--dangerously-skip-permissions",),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
-    reads_extended_keys=True,
+    newline_key="S-Enter",
     continue_flags=("-c", "--continue"),
     prompt_arguments=prompt_last,
     read_backwards=answers.read_backwards,
