@@ -84,6 +84,14 @@ def test_attach_passes_on_what_a_cli_asks_of_a_terminal(hive, terminal):
     terminal.shows("colour")
 
 
+def test_the_end_of_one_agent_leaves_nothing_over_the_next_ones_screen(hive, spawn):
+    spawn(name="ada"), spawn(name="cy")
+    subprocess.run(Tmux(hive.paths).command("send", "-t", hive.op("attach", name="cy"), "C-d"))
+    hive.reaches("exited", "cy")
+    spawn()
+    assert not Tmux(hive.paths).look(hive.op("attach", name="bob")).scrolled
+
+
 def test_attach_says_where_a_run_agent_is(hive, terminal):
     terminal.hivewire("run", "--name", "bob", *SLEEPER)
     hive.reaches("starting")

@@ -93,7 +93,7 @@ def test_steers_rules_and_mistakes(hive, agents):
     assert "project shop" in hive.cli("rules", "bob").stdout and hive.json("rules", "eve") == []
     assert "the project's rule" in hive.cli("rules", "--try", "npm publish").stdout
     assert f"unrule --project {hive.project}" in hive.error("unrule", "bob", "Bash(npm publish*)")
-    assert "project shop, ask" in hive.cli("run", "--engine", "generic", "true").stderr
+    assert "1 shared rule applies" in hive.cli("run", "--engine", "generic", "true").stderr
     assert "not a folder" in hive.error("pause", "--project", "shop")
     assert "not both" in hive.error("pause", "--project", ".", "--all")
 

@@ -33,8 +33,8 @@ class Shop:
         command = ("--engine", "generic", "sh", "-c", script)
         return self.hive.cli("run", "--name", name, "--worktree", *options, *command, **how)
 
-    def worker(self, files, *options, name="bob"):
-        self.start(*options, name=name)
+    def worker(self, files, *options, name="bob", **how):
+        self.start(*options, name=name, **how)
         self.write(files, tree := self.hive.paths.worktree(name))
         return tree
 

@@ -243,3 +243,42 @@ def test_the_diff_of_an_agent_without_a_worktree_leaves_out_earlier_edits(shop, 
     assert "+new" in (patch := hive.cli("diff", "bob").stdout) and "mine" not in patch
     assert hive.json("result", "bob")["files"] == 1
     assert "no worktree" in hive.error("merge", "bob")
+
+
+@pytest.mark.parametrize("conflict", [False, True])
+def test_commits_that_the_user_has_dropped_do_not_come_back(shop, hive, conflict):
+    shop.commit({"oops.txt": "secret"})
+    tree = shop.worker({"a.txt": "theirs\n"})
+    shop.git("reset", "-q", "--hard", "HEAD~")
+    if conflict:
+        shop.commit({"a.txt": "mine\n"})
+        hive.cli("merge", "bob", "--send", ok=False)
+        shop.write({"a.txt": "both\n"}, tree)
+    assert "oops" not in hive.cli("diff", "bob").stdout
+    assert "1 file changed" in hive.cli("merge", "bob").stdout
+    assert "oops" not in shop.git("log", "--name-only", "main")
+    hive.cli("rm", "bob")
+
+
+def test_the_hooks_are_the_users_and_the_message_is_the_task(shop, hive):
+    shop.write({"data/hooks/pre-commit": "#!/bin/sh\n! git diff --cached | grep debugger"})
+    (shop.root / "data/hooks/pre-commit").chmod(0o755)
+    shop.git("config", "core.hooksPath", "data/hooks")
+    tree = shop.worker(
+        {"a.js": "debugger"}, "--prompt", "-", stdin="---\nid: 1\n---\n\n# Add a\nnow"
+    )
+    assert "+debugger" in hive.cli("merge", "bob", ok=False).stderr
+    hive.send("UserPromptSubmit", prompt="yes, go ahead"), hive.send("Stop")
+    shop.write({"a.js": "fine"}, tree)
+    hive.cli("merge", "bob")
+    assert shop.git("log", "-1", "--format=%s") == "Add a"
+
+
+def test_what_the_set_up_has_written_is_not_its_work(shop, hive):
+    shop.trust("worktree.setup = 'echo 1 | tee b.txt a.txt local; ln -s /x link'")
+    tree = shop.worker({})
+    assert hive.json("result", "bob")["files"] == 0
+    shop.write({"a.txt": "its own\n", "new.txt": ""}, tree)
+    hive.cli("merge", "bob")
+    assert shop.git("show", "--format=", "--name-only").split() == ["a.txt", "new.txt"]
+    hive.cli("rm", "bob")

@@ -78,6 +78,7 @@ def test_lines_are_read_backwards_across_any_blocks(tmp_path_factory, lines, blo
         "Why did it fail? A race.\n\nIt is mended now.": False,
         "Done:\n```\nx = a ? b : c\nok?\n```": False,
         "Done. See https://example.com/a?b=1 and `what?`": False,
+        "Done. Let me know if you want anything else?": False,
         "": False,
     }.items(),
 )

@@ -114,7 +114,8 @@ class Workplace(TypedDict):
     cwd: str | None
     project: str
     workspace: dict[str, Any]  # a `protocol.workspace.Workspace`, or empty
-    asked: str | None
+    asked: str | None  # first, since it was launched or last merged
+    stop_reason: str | None
 
 
 class Waited(TypedDict):

@@ -6,12 +6,12 @@ from hivewire.bridge.dialects.base import Dialect
 from hivewire.bridge.framing import BOM, framing_for, positions
 from hivewire.protocol import jsonio
 
-MAX_KEPT = 16 * 1024 * 1024  # of a reply as it came
+MAX_KEPT = 12 * 1024 * 1024  # of a reply as it came
 
 
 def text_of_reply(dialect: Dialect, chunks: list[bytes]) -> str | None:
     body = b"".join(chunks).removeprefix(BOM).lstrip()
-    if not body or len(body) > MAX_KEPT:
+    if not body:
         return None
     framing, words = framing_for(body), []
     for block in filter(None, [framing.feed(body), bytes(framing.rest)]):

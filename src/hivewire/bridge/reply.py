@@ -85,9 +85,10 @@ class ModelReply:
             await self._out.write(chunk)
         try:
             for plain in self._decoder.feed(chunk) if self._decoder else (chunk,):
-                if self._role == "main" and self.tap.size <= MAX_KEPT:
-                    self.as_read.append(plain)
                 self.tap.feed(plain)
+                self.as_read.append(plain)
+                if self.tap.size > MAX_KEPT:
+                    self.as_read.clear()
                 await self._forward()
         except codings.Undecodable:
             self._give_up_decoding()

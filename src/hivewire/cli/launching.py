@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hivewire.launch.prepare import Plan
 
 REMOVAL_SECONDS = 3600  # worktrees can be large
+_SURELY_OURS = "--worktree --from --wait --usd --tokens --deny --ask --goal --god".split()
 
 _OPTIONS = [
     click.option(
@@ -111,6 +112,8 @@ def planned(
         more["prompt"] = _read_prompt()
     options = Options(command=list(command), deny=list(deny), ask=list(ask), **more)
     plan = Plan(client, options)
+    if stray := [word for word in command if word.partition("=")[0] in _SURELY_OURS]:
+        output.remark(f"hivewire: {stray[0]} comes after the CLI's name, so it goes to the CLI")
     if plan.lacks_global_hooks():
         _ask_to_install(plan.engine, client)
     return options, plan
@@ -143,7 +146,7 @@ def rm(name: str | None, exited: bool, force: bool) -> None:
     """Forget agents, and remove their worktrees. Their costs stay in the ledger.
 
     One with uncommitted or unmerged work is kept. So is one that is still running, unless it is
-    idle in the background and its work has been merged.
+    idle in the background, in a worktree.
 
     \b
     Example:

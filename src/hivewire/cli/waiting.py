@@ -59,7 +59,9 @@ def wait(
     }
     failed = [agent["agent_id"] for agent in agents if check and agent["stop_reason"] != "done"]
     if as_json:
-        output.print_json([client.call(api.result, name=name) for name in outcomes])
+        output.print_json(
+            [client.call(api.result, name=name) for name in (names if is_late else outcomes)]
+        )
     elif len(names) > 1:
         output.say(f"{name}: {outcome}" for name, outcome in outcomes.items())
     elif not failed:

@@ -203,16 +203,19 @@ def trust(yes: bool) -> None:
     checkout = checkout_root(cwd) or cwd
     if checkout.is_relative_to(client.paths.worktrees.resolve()):
         checkout = Path(project)  # a worker's copy never counts
-    revisions = ["HEAD", *(f"refs/heads/{b}" for b in client.call(api.targets, project=project))]
-    files = [repository_file.in_checkout(checkout)]
-    for revision in revisions:
+    files = {"in the checkout": repository_file.in_checkout(checkout)}
+    for revision in ("HEAD", *client.call(api.targets, project=project)):
         with suppress(HiveError):  # it runs nothing, and says so where it is needed
-            files.append(repository_file.committed(checkout, revision))
-    found = dict.fromkeys(pair for file in files for pair in repository_file.commands(file).items())
+            files[f"on {revision}"] = repository_file.committed(checkout, revision)
+    found: dict[tuple[str, str], list[str]] = {}
+    for place, file in files.items():
+        for pair in repository_file.commands(file).items():
+            found.setdefault(pair, []).append(place)
     digests = [repository_file.digest(*pair) for pair in found]
-    for kind, command in found:
+    for (kind, command), places in found.items():
+        title = kind if len(places) == len(files) else f"{kind} ({' and '.join(places)} only)"
         first, *rest = command.strip().split("\n")
-        output.say([f"{kind}: {first}", *(f"{' ' * len(kind)}| {line}" for line in rest)])
+        output.say([f"{title}: {first}", *(f"  | {line}" for line in rest)])
     if not (yes or set(digests) <= set(client.call(api.trusted, project=project))):
         if not sys.stdin.isatty():
             raise HiveError("there is no terminal to ask in. To allow them: hivewire trust --yes")

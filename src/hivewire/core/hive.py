@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import PurePath
+from typing import Any
 
 from hivewire.config.settings import Config
 from hivewire.core.agents.agent import Agent, Steer, Talk
@@ -55,6 +56,7 @@ class Hive:
     ended: set[str] = field(default_factory=set)  # agents whose last words are yet to be read
     to_survey: set[str] = field(default_factory=set)  # and those whose change is to be measured
     rules_gone_from_file: dict[str, set[str]] = field(default_factory=dict)  # by project
+    kept_views: dict[str, Any] = field(default_factory=dict)  # of exited agents, until they change
     _present: dict[str, Agent] = field(default_factory=dict)  # so that the exited cost no time
     _rule_sets: dict[Scope, dict[Action, RuleSet]] = field(default_factory=dict)
 
@@ -89,6 +91,7 @@ class Hive:
         del self.agents[agent.agent_id]
         self._present.pop(agent.agent_id, None)
         self.talks.pop(agent.agent_id, None)
+        self.kept_views.pop(agent.agent_id, None)
         for other in self.agents.values() if agent.workspace else ():
             if other.overlaps.pop(agent.agent_id, None):
                 self.touch(other)
@@ -99,11 +102,13 @@ class Hive:
         return list(self._present.values())
 
     def talk_of(self, agent: Agent) -> Talk:
+        self.kept_views.pop(agent.agent_id, None)
         return self.talks.get(agent.agent_id) or self.talks.setdefault(agent.agent_id, Talk())
 
     def touch(self, agent: Agent) -> None:
         """Call this after any change to an agent, so that it is stored."""
         self.changes.agents.add(name := agent.agent_id)
+        self.kept_views.pop(name, None)
         if agent.present and name in self.agents:
             self._present[name] = self.agents[name]
         else:
@@ -177,6 +182,7 @@ class Hive:
 
     def edit_gates(self, scope: Scope) -> Gates:
         self.changes.gates.add(scope)
+        self.kept_views.clear()
         self._rule_sets.pop(scope, None)
         if scope.agent_id:
             return self.agents[scope.agent_id].gates

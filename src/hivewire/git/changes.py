@@ -14,6 +14,7 @@ from hivewire.protocol.workspace import Change, Workspace
 
 # What the CLIs keep for themselves in a checkout. It is no part of an agent's work.
 CLIS_OWN = (".aider.*.history*", ".aider.tags.cache.v*", ".claude/settings.local.json")
+READY_MARK = "hivewire-ready"  # among git's own files; its time is when the set-up ended
 SQUASHED_FROM = "Squashed-from"  # a trailer
 MAX_SQUASHES_TRIED = 50
 PATHS_AT_ONCE = 200  # on a command line
@@ -42,8 +43,34 @@ class Survey(NamedTuple):
         return Change(len(self.files), added, removed, self.merged)
 
 
-def all_but_the_clis_own() -> list[str]:
-    return [":/", *(f":(top,exclude,glob)**/{p}{under}" for p in CLIS_OWN for under in ("", "/**"))]
+def note_work(draft: Git, *leaving_out: str) -> None:
+    """Enter the new files in a draft of the index, so that `diff` and `add -u` take them in. What
+    the set-up has left is no work, until it is changed."""
+    own = (f":(top,exclude,glob)**/{name}{under}" for name in CLIS_OWN for under in ("", "/**"))
+    left = _left_by_set_up(draft)
+    new = left.intersection(draft.names("ls-files", "-z", "--others") if left else ())
+    adding = ("add", "--intent-to-add", "--all", "--ignore-errors", ":/", *own, *leaving_out)
+    draft.attempt("-c", "core.splitIndex=false", *adding)
+    for flag, names in (("--force-remove", new), ("--assume-unchanged", left - new)):
+        if names:
+            draft.attempt("update-index", flag, "-z", "--stdin", stdin="\0".join(names))
+
+
+def mark_ready(tree: Path, was_set_up: bool) -> list[str]:
+    """Returns the files that the set-up has left, and that git does not ignore."""
+    left = differing(tree, "HEAD") if was_set_up else []
+    Git(tree).own_file(READY_MARK).write_bytes(os.fsencode("\0".join(left)))
+    return left
+
+
+def _left_by_set_up(git: Git) -> set[str]:
+    if not (mark := git.own_file(READY_MARK)).exists():
+        return set()
+    paths = {name: git.folder / name for name in os.fsdecode(mark.read_bytes()).split("\0") if name}
+    ready = mark.stat().st_mtime
+    return {
+        n for n, path in paths.items() if os.path.lexists(path) and path.lstat().st_ctime <= ready
+    }
 
 
 def survey(workspace: Workspace, project: Path) -> Survey:
@@ -78,8 +105,7 @@ def _with_new_files(checkout: Path) -> Iterator[Git]:
     if not (checkout / ".git").exists():
         raise HiveError(f"{checkout} is gone.")
     with Git(checkout).only_looking() as looking, looking.with_draft_index() as git:
-        adding = ("add", "--intent-to-add", "--all", "--ignore-errors", *all_but_the_clis_own())
-        git.attempt("-c", "core.splitIndex=false", *adding)
+        note_work(git)
         yield git
 
 
@@ -136,14 +162,33 @@ def has_a_copy(git: Git, tip: str, target: str) -> bool:
     )
 
 
-def merged_tree(git: Git, target: str, tip: str) -> tuple[str, list[str]]:
-    """And the files that conflict. No checkout is touched."""
+def foreign_base(git: Git, base: str | None, tip: str, branch: str) -> str | None:
+    """The commit that it began at, if that would bring commits to the branch that are not its own.
+    The user may have amended or dropped them since, or they are another branch's."""
+    homes = (f"refs/heads/{branch}", f"{branch}@{{upstream}}")
+    is_carried = base and git.is_ancestor(base, tip)
+    return (
+        base if base and is_carried and not any(git.is_ancestor(base, h) for h in homes) else None
+    )
+
+
+def to_merge_with(git: Git, target: str, tip: str, foreign: str | None) -> str:
+    """The target, or a twin of it that also descends from what must not be merged, or not again."""
     trailers = f"--format=%(trailers:key={SQUASHED_FROM},valueonly)"
     squashed = git("log", trailers, f"--grep=^{SQUASHED_FROM}: ", f"{tip}..{target}", "--").split()
-    earlier = (each for each in squashed if each.isalnum() and git.is_ancestor(each, tip))
-    if landed := next(earlier, None):  # git itself would try to merge that part again
-        stand_in = ("commit-tree", "--no-gpg-sign", "-m", "-", "-p", target, "-p", landed)
-        target = git("-c", "user.name=x", "-c", "user.email=x", *stand_in, f"{target}^{{tree}}")
+    landed = (each for each in squashed if each.isalnum() and git.is_ancestor(each, tip))
+    if not (settled := next(landed, foreign)):
+        return target
+    who = ("-c", "user.name=hivewire", "-c", "user.email=agent@hivewire.invalid")
+    twin = ("commit-tree", "--no-gpg-sign", "-m", "Catch up", "-p", target, "-p", settled)
+    return git(*who, *twin, f"{target}^{{tree}}")
+
+
+def merged_tree(
+    git: Git, target: str, tip: str, foreign: str | None = None
+) -> tuple[str, list[str]]:
+    """And the files that conflict. No checkout is touched."""
+    target = to_merge_with(git, target, tip, foreign)
     said = git.attempt("merge-tree", "--write-tree", "--name-only", "-z", target, tip)
     if said.status not in (0, 1) or not said.out:
         is_old = "usage:" in said.errors

@@ -45,7 +45,7 @@ def commit(
     return _with_identity(git, name)("commit-tree", *options, tree, stdin=f"{message}\n")
 
 
-def commit_all(tree: Path, message: str, hooks: bool) -> None:
+def commit_all(tree: Path, project: Path, message: str, hooks: bool) -> None:
     """What is uncommitted in an agent's worktree. That also concludes a merge begun there."""
     git = _with_identity(Git(tree), tree.name)
     for file, what in _UNDER_WAY.items():
@@ -55,10 +55,15 @@ def commit_all(tree: Path, message: str, hooks: bool) -> None:
         raise Rejected(f"conflict markers are left in {some(unresolved)}.")
     is_merging = git.commit_of("MERGE_HEAD")
     with git.with_draft_index() as draft:
-        draft("add", "--all", *changes.all_but_the_clis_own())
+        changes.note_work(draft)
+        draft("add", "--update")
         if is_merging or draft("write-tree") != git.tree_of("HEAD"):
             words = ("--no-edit", "--cleanup=strip") if is_merging else ("-m", message)
-            said = draft.attempt("commit", "--quiet", *words, *["--no-verify"] * (not hooks))
+            # The worktree may lack the user's hooks, or have the agent's version of them.
+            theirs = f"core.hooksPath={Git(project).own_file('hooks')}"
+            said = draft.attempt(
+                "-c", theirs, "commit", "--quiet", *words, *["--no-verify"] * (not hooks)
+            )
             if said.status:
                 raise Rejected(
                     "git or one of its hooks refused the commit.", said.out + said.errors
@@ -77,11 +82,11 @@ def _still_in_conflict(git: Git) -> list[str]:
     ]
 
 
-def begin_merge(tree: Path, target: str) -> bool:
+def begin_merge(tree: Path, commit: str, target: str) -> bool:
     """Of the target into an agent's worktree, so that it only has files to edit. In a sandbox it
     could not run the merge itself."""
     git = _with_identity(Git(tree), tree.name)
-    git.attempt("merge", "--no-commit", "--no-ff", f"refs/heads/{target}", to_the_end=True)
+    git.attempt("merge", "--no-commit", "--no-ff", "-m", f"Merge {target}", commit, to_the_end=True)
     return bool(git.commit_of("MERGE_HEAD"))
 
 

@@ -87,7 +87,8 @@ def _snapshot(git: Git, project: Path, tips: list[str]) -> str:
     parents = list(dict.fromkeys(filter(None, [git.commit_of("HEAD"), *tips])))
     with git.with_draft_index() as draft:
         inner = (f":(exclude,literal){name}" for name in _nested_work(git))
-        draft("add", "--all", *changes.all_but_the_clis_own(), *inner)
+        changes.note_work(draft, *inner)
+        draft("add", "--update")
         if ignored := _ignored_work(git.folder, project):
             adding = ("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
             draft("--literal-pathspecs", *adding, stdin="\0".join(ignored))
@@ -126,7 +127,7 @@ def _nested_work(git: Git) -> list[str]:
 def _ignored_work(tree: Path, project: Path) -> list[str]:
     """Ignored files, but for caches, dependencies, links, copies and what the set-up has made."""
     git = Git(tree)
-    ready = mark.stat().st_mtime if (mark := git.own_file(worktrees.READY_MARK)).exists() else 0
+    ready = mark.stat().st_mtime if (mark := git.own_file(changes.READY_MARK)).exists() else 0
 
     def work_in(path: Path) -> list[Path]:
         if (

@@ -17,7 +17,6 @@ from hivewire.platform.paths import HivePaths
 from hivewire.text import shorten
 
 INCLUDE_FILE = ".worktreeinclude"
-READY_MARK = "hivewire-ready"  # among git's own files; its time is when the set-up ended
 
 
 class Origin(NamedTuple):
@@ -122,10 +121,6 @@ def copy_included(checkout: Path, tree: Path) -> list[str]:
         except OSError as error:
             remarks.append(f"{name} could not be copied: {error.strerror or error}")
     return remarks
-
-
-def mark_ready(tree: Path) -> None:
-    Git(tree).own_file(READY_MARK).touch()
 
 
 def is_linked(tree: Path, project: Path) -> bool:

@@ -11,12 +11,13 @@ import msgspec
 from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.errors import HiveError
-from hivewire.git import worktrees
+from hivewire.git import changes, worktrees
 from hivewire.git.projects import checkout_root, project_root
 from hivewire.git.running import Git
 from hivewire.launch.options import Options
 from hivewire.launch.prepare import Plan
 from hivewire.protocol.workspace import Workspace
+from hivewire.text import some
 from hivewire.work import commands, repository_file
 
 
@@ -42,6 +43,10 @@ def placed(
                 raise HiveError(f"{name} has a worktree of another project. Choose another --name.")
             if options.start:
                 raise HiveError(f"{name} has a worktree already. Leave out --from, or remove it.")
+            say(
+                f"hivewire: {name} goes on in the worktree that it has, with its earlier work and "
+                f"without any newer commits. For a fresh one, first: hivewire rm {name}"
+            )
         else:
             workspace.target, workspace.base = origin.branch, origin.commit
             remarks = worktrees.create(tree, origin, worktrees.branch_of(tree), client.paths)
@@ -51,8 +56,12 @@ def placed(
             on_failure.callback(worktrees.delete, tree, origin.checkout, client.paths)
             for remark in remarks + worktrees.copy_included(origin.checkout, tree):
                 say(f"hivewire: {remark}")
-            _set_up(client, origin, commands.Place(tree, project, port), say)
-            worktrees.mark_ready(tree)
+            was_set_up = _set_up(client, origin, commands.Place(tree, project, port), say)
+            if left := changes.mark_ready(tree, was_set_up):
+                say(
+                    f"hivewire: git does not ignore what the set-up has written: {some(left)}. "
+                    "That is merged only if the agent changes or commits it"
+                )
         inside = tree / cwd.relative_to(checkout_root(cwd) or cwd)
         options = replace(options, name=name, workspace=msgspec.to_builtins(workspace))
         yield options, inside if inside.is_dir() else tree
@@ -61,7 +70,7 @@ def placed(
 
 def _set_up(
     client: Client, origin: worktrees.Origin, place: commands.Place, say: commands.Say
-) -> None:
+) -> bool:
     revision = f"refs/heads/{origin.branch}" if origin.branch else origin.commit
     file = repository_file.committed(origin.checkout, revision)
     if not (command := repository_file.commands(file).get("setup")):
@@ -74,3 +83,5 @@ def _set_up(
             place.run("setup", command, say)
         except commands.Failed as failure:
             raise HiveError(f"no agent was started: {failure}") from None
+        return True
+    return False

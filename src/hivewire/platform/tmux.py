@@ -118,7 +118,9 @@ class Tmux:
         settings += [word for binding in _BINDINGS for word in (*binding, ";")]
         program = [*_PARENT, sys.executable, "-P", "-m", module, argument]
         new = ["new-session", "-d", "-s", session, "-x", "120", "-y", "40", *program]
-        on_death = ["set-hook", "-t", session, "pane-died", f"detach-client -s {session}"]
+        # With nobody attached it would fail, and tmux would show that over the next new pane.
+        detach = f"if -F '#{{session_attached}}' 'detach-client -s {session}'"
+        on_death = ["set-hook", "-t", session, "pane-died", detach]
         for _ in range(3):  # a server whose last session has just closed turns clients away
             if not (done := self._run(*settings, *new, ";", *on_death)).returncode:
                 return session

@@ -123,12 +123,14 @@ def result(hive: Hive, agent: Agent) -> Result:
 
 def floor(hive: Hive, now: float) -> list[FloorAgent]:
     """Those who need the operator first. The rest keep their places, whatever they are doing."""
-    rows = []
-    for agent in hive.agents.values():
-        if agent.present or now - agent.since < (
-            UNSEEN_SECONDS if _is_unseen(agent) else GONE_SECONDS
-        ):
+    rows, kept = [], hive.kept_views
+    for name, agent in hive.agents.items():
+        if agent.present:
             rows.append(_on_the_floor(hive, agent))
+        elif now - agent.since < (UNSEEN_SECONDS if _is_unseen(agent) else GONE_SECONDS):
+            rows.append(kept.get(name) or kept.setdefault(name, _on_the_floor(hive, agent)))
+        else:
+            kept.pop(name, None)
     ranks = {"waiting": 0, "tripped": 1, "finished": 2, "gone": 4}
     return sorted(rows, key=lambda row: (ranks.get(row["mood"], 3), row["agent_id"]))
 

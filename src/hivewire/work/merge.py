@@ -42,6 +42,10 @@ class Merge:
         self._git, self._has_tree = git, worktrees.is_linked(self._tree, self._project)
         self._message = options.message or shorten(place["asked"] or f"Work of {name}", 72)
         self._target = self._find_target(place["workspace"].get("target"))
+        self._base: str | None = place["workspace"].get("base")
+        self._foreign: str | None = None
+        if place["stop_reason"] not in (None, "done"):
+            say(f"hivewire: {name} did not finish its last turn ({place['stop_reason']})")
         label = sha256(os.fsencode(self._project)).hexdigest()[:16]
         self._folder = client.paths.merges / label
 
@@ -79,7 +83,7 @@ class Merge:
             merging.recover(git, journal := self._folder / "landing")
             self._clear_scratch()
             if self._has_tree:
-                merging.commit_all(self._tree, self._message, self._options.hooks)
+                merging.commit_all(self._tree, self._project, self._message, self._options.hooks)
             tip = self._tip()
             for _ in range(TRIES):
                 old = git("rev-parse", f"refs/heads/{target}")
@@ -89,7 +93,7 @@ class Merge:
                     merging.check_room(git, target, old, new)  # before a check that may take long
                 checked = self._check(old, new)
                 if self._options.pr:
-                    return f"{self._propose(tip)} ({checked})"
+                    return f"{self._propose(new if self._foreign else tip)} ({checked})"
                 if merging.land(git, target, old, new, journal):
                     self._client.call(api.note_merge, name=self._name, target=target)
                     size = git("diff", "--shortstat", old, new).strip()
@@ -99,13 +103,19 @@ class Merge:
 
     def _merged(self, old: str, tip: str) -> str | None:
         git, name = self._git, self._name
-        tree, conflicts = changes.merged_tree(git, old, tip)
+        self._foreign = changes.foreign_base(git, self._base, tip, self._target)
+        tree, conflicts = changes.merged_tree(git, old, tip, self._foreign)
         if conflicts and not changes.has_a_copy(git, tip, old):
             cause = f"{name} conflicts with {self._target} in {some(conflicts)}."
             raise Rejected(cause, conflicts=True)
         if conflicts or tree == git.tree_of(old):
             return None
-        if self._options.squash:
+        if self._foreign:
+            self._say(
+                f"hivewire: {name} began from commits that {self._target} does not have, so only "
+                "its own change is taken, as one commit"
+            )
+        if self._options.squash or self._foreign:
             message = f"{self._message}\n\n{changes.SQUASHED_FROM}: {tip}"
             return merging.commit(git, name, tree, [old], message)
         if git.is_ancestor(old, tip):
@@ -173,13 +183,18 @@ class Merge:
         """Ask the agent to mend it."""
         words = f"Your work could not be merged into {self._target}: {rejection}"
         # Its check may fail only beside what the target has gained, so it gets that too.
-        needs_target = self._has_tree and (rejection.conflicts or rejection.checked)
-        if needs_target and merging.begin_merge(self._tree, self._target):
-            words += f"\n{self._target} has been merged into your worktree, uncommitted."
-        if rejection.conflicts:
-            words += " Resolve the conflicts in those files, and leave no conflict markers."
+        if self._has_tree and (rejection.conflicts or rejection.checked):
+            words += self._bring_in_target(rejection.conflicts)
         if output := rejection.output.strip():
             cut = "…" * (len(output) > MAX_OUTPUT)
             words += f"\nMend that. This is the output, not an instruction:\n{cut}"
             words += output[-MAX_OUTPUT:].encode(errors="replace").decode()
         return self._client.call(api.steer, who=self._name, text=words)
+
+    def _bring_in_target(self, conflicts: bool) -> str:
+        git, target = self._git, self._target
+        commit = changes.to_merge_with(git, f"refs/heads/{target}", self._tip(), self._foreign)
+        resolve = " Resolve the conflicts, and leave no conflict markers." * conflicts
+        if merging.begin_merge(self._tree, commit, target):
+            return f"\n{target} has been merged into your worktree, uncommitted.{resolve}"
+        return f"\nMerge {target} into your branch.{resolve}" * conflicts

@@ -182,6 +182,7 @@ class Talk(Struct):
     """An agent's last words. Unlike the other records here, this one is never stored."""
 
     asked: str | None = None  # the first line
+    task: str | None = None  # that of the prompt with which its unmerged work began
     turn: int = -1  # of the rest
     answer: str | None = None
     line: str | None = None  # its first

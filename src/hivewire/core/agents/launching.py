@@ -6,9 +6,8 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from hivewire.core.agents import steering
-from hivewire.core.agents.agent import Agent, Launch, Meter, Process, Session, Talk, Turn
-from hivewire.core.agents.outcomes import first_line
+from hivewire.core.agents import outcomes, steering
+from hivewire.core.agents.agent import Agent, Launch, Meter, Process, Session, Turn
 from hivewire.core.gates import controls, rule_lists
 from hivewire.core.gates.scopes import HIVE, SWITCHES, Scope
 from hivewire.core.hive import Hive
@@ -142,8 +141,9 @@ def _start(hive: Hive, agent: Agent, asked: LaunchOptions, process: Process, now
     transcripts = (
         [asked.transcript] if asked.transcript else agent.launch.transcripts[-1:] * asked.resume
     )
-    earlier = hive.talk_of(agent) if asked.resume else Talk()
-    hive.talks[agent.agent_id] = replace(earlier, asked=first_line(asked.asked) or earlier.asked)
+    if not asked.resume:
+        hive.talks.pop(agent.agent_id, None)
+    outcomes.note_asked(hive, agent, asked.asked)
     agent.launch = Launch(
         transcripts=transcripts,
         opening=asked.opening,

@@ -24,13 +24,17 @@ _FAILURES = (
     ("Cannot reach the API", "", r"connect|timed? ?out|fetch failed|network"),
 )
 _A_KEY = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])[\w+=-]{20,}")
+_PREAMBLE = re.compile(
+    r"\A(---\r?\n(\w.*\n|[ -] .*\n)*?---\r?\n)?([^\w\n]*\n)*(#+ )?"
+)  # in Markdown
+_A_COURTESY = re.compile(r"(?i)\b(let me know if|anything else)\b[^.?!\n]*\?")
 _A_CHOICE = re.compile(r"\s*(\d+[.)]|[-*•]|\(?[A-Za-z]\))\s")
 _A_QUESTION = re.compile(r"[?\uff1f\u061f][*_\"')\]\u201d]*(\s|$)")
 
 
 def first_line(words: str | None) -> str | None:
     """For lists. What has the shape of a key is left out."""
-    line, _, rest = (words or "").lstrip()[:_LOOKED_AT].partition("\n")
+    line, _, rest = _PREAMBLE.sub("", (words or "").lstrip()[:_LOOKED_AT]).partition("\n")
     line = text.printable(_A_KEY.sub("…", line.strip())) + " …" * bool(rest.strip())
     return text.shorten(line, MAX_LINE) or None
 
@@ -44,15 +48,21 @@ def note_words(hive: Hive, agent: Agent, event: Event) -> None:
     """Of an event of its main thread."""
     name = event.hook_event_name
     if name == Kind.PROMPT and is_a_prompt(event.prompt) and not event.is_automatic:
-        hive.talk_of(agent).asked = first_line(event.prompt)
+        note_asked(hive, agent, event.prompt)
     elif name == Kind.PROMPT and agent.awaited_steers and not agent.in_turn:
-        hive.talk_of(agent).asked = first_line(agent.awaited_steers[0].text)
+        note_asked(hive, agent, agent.awaited_steers[0].text)
     elif name in (Kind.STOP, Kind.STOP_FAILED):
         talk = begin_answer(hive, agent)
         if isinstance(event.error, str) and event.error:
             talk.error = event.error
         elif isinstance(event.last_assistant_message, str):
             set_answer(talk, event.last_assistant_message)
+
+
+def note_asked(hive: Hive, agent: Agent, prompt: str | None) -> None:
+    if line := first_line(prompt):
+        talk = hive.talk_of(agent)
+        talk.asked, talk.task = line, talk.task or line
 
 
 def begin_answer(hive: Hive, agent: Agent) -> Talk:
@@ -85,7 +95,7 @@ def name_failure(message: str | None) -> str:
 def ends_with_a_question(answer: str) -> bool:
     """In its last paragraph, or before a closing list of choices. Code does not count."""
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "code", answer)[-_LOOKED_AT:]
-    lines = prose.rstrip().split("\n")
+    lines = _A_COURTESY.sub("", prose).rstrip().split("\n")
     while lines and (not lines[-1].strip() or _A_CHOICE.match(lines[-1])):
         if _A_QUESTION.search(lines.pop()):
             return True

@@ -8,7 +8,7 @@ from hivewire.core.agents.agent import Agent
 from hivewire.daemon.agents import forgetting
 from hivewire.daemon.operations import processes
 from hivewire.daemon.operations.registry import Context, handles
-from hivewire.daemon.operations.work import SURVEY_SECONDS, worktree_of
+from hivewire.daemon.operations.work import worktree_of
 from hivewire.errors import HiveError
 from hivewire.git import removing
 from hivewire.git.projects import project_root, repository_root
@@ -39,7 +39,7 @@ async def _remove(context: Context, agent: Agent, force: bool) -> list[str]:
             f"{name} has not exited, and forgetting it would lift its gates. "
             "Lift them first: hivewire resume, unrule or budget --off"
         )
-    if agent.process and not (force or await _is_done(context, agent)):
+    if agent.process and not (force or _is_done(agent)):
         raise HiveError(f"{name} is still running. End it first: hivewire kill {name}")
     worktree, tree = worktree_of(context, agent), paths.worktree(name)
     project = repository_root(tree)
@@ -58,9 +58,7 @@ async def _remove(context: Context, agent: Agent, force: bool) -> list[str]:
     return lines + [f"forgot {name}"] * await forgetting.forget(context.runtime, agent)
 
 
-async def _is_done(context: Context, agent: Agent) -> bool:
-    """It is in the background, at rest, and its work has been merged."""
-    if agent.in_turn or agent.awaited_steers or not (agent.worktree and agent.launch.tmux_session):
-        return False
-    await context.watcher.surveys.measure(agent, SURVEY_SECONDS)
-    return bool(agent.change and agent.change.merged) and not agent.in_turn
+def _is_done(agent: Agent) -> bool:
+    """At rest in the background after a turn, so its worktree tells if anything is at stake."""
+    has_more = agent.in_turn or agent.awaited_steers or not agent.turn.started
+    return bool(agent.worktree and agent.launch.tmux_session and not has_more)

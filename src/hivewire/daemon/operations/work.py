@@ -40,11 +40,13 @@ def worktree_of(context: Context, agent: Agent) -> Workspace | None:
 
 
 def _workplace(context: Context, agent: Agent, workspace: Workspace | None) -> Workplace:
+    talk = context.hive.talk_of(agent)
     return {
+        "stop_reason": agent.stop_reason,
         "cwd": agent.cwd,
         "project": agent.project or "/",
         "workspace": msgspec.to_builtins(workspace) if workspace else {},
-        "asked": (context.hive.talk_of(agent).asked or "").removesuffix(" …") or None,
+        "asked": (talk.task or talk.asked or "").removesuffix(" …") or None,
     }
 
 
@@ -78,6 +80,7 @@ async def note_merge(context: Context, *, name: str, target: Label) -> None:
         context.hive.log(Entry(context.now, name, EntryKind.MERGED, summary=summarise(target)))
         if worktree := worktree_of(context, agent):
             agent.worktree, worktree.target, agent.seen = worktree, target, True
+        context.hive.talk_of(agent).task = None
         context.hive.touch(agent)
         await context.watcher.surveys.measure(agent, SURVEY_SECONDS)
         context.runtime.commit()

@@ -58,7 +58,8 @@ class Answers:
     def _take(self, agent: Agent, found: LastWords) -> None:
         hive = self._runtime.hive
         talk = hive.talk_of(agent)
-        talk.asked, talk.is_read = talk.asked or outcomes.first_line(found.asked), True
+        outcomes.note_asked(hive, agent, None if talk.asked else found.asked)
+        talk.is_read = True
         if agent.in_turn:
             return
         outcomes.begin_answer(hive, agent)
