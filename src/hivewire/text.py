@@ -11,6 +11,8 @@ _UNPRINTABLE = re.compile(
 
 def printable(text: str) -> str:
     """One line that a terminal will show and not obey."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\n\t" else "\ufffd", text)
 
 

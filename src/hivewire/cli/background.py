@@ -110,7 +110,7 @@ def restore(words: tuple[str, ...], everyone: bool) -> None:
     from hivewire.config.loading import load_config
 
     client, failed = Client(), []
-    known = engines.Catalogue(load_config(client.paths.config).engines).engines
+    known = engines.Catalogue(load_config(client.paths.config, with_rules=False).engines).engines
     lost = client.call(api.restorable, who=arguments.split_who(words, None, everyone)[0]["who"])
     for agent in lost:
         name, engine = agent["agent_id"], known.get(agent["engine"])

@@ -13,7 +13,7 @@ from hivewire.platform.paths import HivePaths
 
 
 def catalogue() -> Catalogue:
-    return Catalogue(load_config(HivePaths.from_environment().config).engines)
+    return Catalogue(load_config(HivePaths.from_environment().config, with_rules=False).engines)
 
 
 @click.group(invoke_without_command=True)

@@ -43,7 +43,7 @@ def hosts() -> list[str]:
     from hivewire.config.loading import load_config
 
     try:
-        return list(dict.fromkeys(load_config(config).hosts))
+        return list(dict.fromkeys(load_config(config, with_rules=False).hosts))
     except HiveError as error:
         output.remark(f"other hosts are left out: {error}")
         return []

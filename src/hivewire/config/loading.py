@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,8 +24,15 @@ class _BadSetting(Exception):
         self.keys, self.problem = keys, problem
 
 
-def load_config(path: Path) -> Config:
-    return parse_settings(read_text(path), path, Config)
+def load_config(path: Path, with_rules: bool = True) -> Config:
+    """Checking many rules takes a while, and the daemon does it too."""
+    text = read_text(path)
+    return parse_config(text, path) if with_rules else _parse(text, path, Config)
+
+
+@lru_cache(maxsize=1)
+def parse_config(text: str, path: Path) -> Config:
+    return parse_settings(text, path, Config)
 
 
 def read_text(path: Path) -> str:
@@ -45,18 +53,7 @@ def read_text(path: Path) -> str:
 def parse_settings(
     text: str, path: Path | str, shape: type[Settings], check_rules: bool = True
 ) -> Settings:
-    try:
-        table = tomllib.loads(text)
-    except RecursionError:
-        raise HiveError(f"cannot read {path}: it is nested too deeply.") from None
-    except tomllib.TOMLDecodeError as error:
-        last_line = f"at line {len(text.splitlines())}, the end"
-        raise HiveError(f"{path}: {str(error).replace('at end of document', last_line)}") from None
-    try:
-        _check(table, shape, ())
-    except _BadSetting as bad:
-        raise HiveError(f"{path}, line {_line_of(bad.keys, text)}: {bad.problem}") from None
-    config = msgspec.convert(table, shape)
+    config = _parse(text, path, shape)
     for rule in config.rules.deny + config.rules.ask:
         try:
             check_rule(rule) if check_rules else parse_rule(rule)
@@ -68,6 +65,21 @@ def parse_settings(
             )
             raise HiveError(f"{path}, line {line}: {error}") from None
     return config
+
+
+def _parse(text: str, path: Path | str, shape: type[Settings]) -> Settings:
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise HiveError(f"cannot read {path}: it is nested too deeply.") from None
+    except tomllib.TOMLDecodeError as error:
+        last_line = f"at line {len(text.splitlines())}, the end"
+        raise HiveError(f"{path}: {str(error).replace('at end of document', last_line)}") from None
+    try:
+        _check(table, shape, ())
+    except _BadSetting as bad:
+        raise HiveError(f"{path}, line {_line_of(bad.keys, text)}: {bad.problem}") from None
+    return msgspec.convert(table, shape)
 
 
 def _check(value: Any, shape: Any, keys: KeyPath) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from hivewire.config.loading import parse_settings, read_text
+from hivewire.config.loading import parse_config, parse_settings, read_text
 from hivewire.config.settings import Config
 from hivewire.errors import HiveError
 from hivewire.platform.paths import HivePaths, write_private
@@ -20,7 +20,7 @@ class ConfigFile:
 
     def read(self) -> Config:
         self._stamp = _stamp(self._path)
-        config = parse_settings(text := read_text(self._path), self._path, Config)
+        config = parse_config(text := read_text(self._path), self._path)
         if text != self._copied:
             with suppress(OSError):  # a full disk is reported elsewhere
                 write_private(self._copy, text.encode())

@@ -1,8 +1,8 @@
 """One module per CLI. Nothing outside this package knows an engine by name."""
 
 import os
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
 from importlib import import_module
 
 from hivewire.config.settings import UserEngine
@@ -42,18 +42,27 @@ class Catalogue:
     """The engines that can be launched: the built-in ones, and the user's, which come first."""
 
     def __init__(self, users: Mapping[str, UserEngine]) -> None:
-        self.engines = {name: _from_config(name, entry) for name, entry in users.items()}
-        self.engines |= {name: get(name) for name in BUILT_IN if name not in users}
+        self._own = {name: _from_config(name, entry) for name, entry in users.items()}
+
+    def _each(self, first: str | None = None) -> Iterator[Engine]:
+        """Each takes a while to load, so the likeliest goes first."""
+        yield from self._own.values()
+        names = sorted(BUILT_IN, key=lambda name: name != first)
+        yield from (get(name) for name in names if name not in self._own)
+
+    @cached_property
+    def engines(self) -> dict[str, Engine]:
+        return {engine.name: engine for engine in self._each()}
 
     def named(self, name: str) -> Engine:
-        if name not in self.engines:
+        if not (found := next((each for each in self._each(name) if each.name == name), None)):
             hint = did_you_mean(name, self.engines)
             raise HiveError(f'no engine named "{name}".{hint} There are: {", ".join(self.engines)}')
-        return self.engines[name]
+        return found
 
     def running(self, program: str) -> Engine | None:
         name = os.path.basename(program)
-        return next((engine for engine in self.engines.values() if name in engine.programs), None)
+        return next((engine for engine in self._each(name) if name in engine.programs), None)
 
 
 def _from_config(name: str, entry: UserEngine) -> Engine:

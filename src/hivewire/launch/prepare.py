@@ -64,7 +64,7 @@ class Plan:
 
     def __init__(self, client: Client, options: Options) -> None:
         self._client, self._options = client, options
-        catalogue = engines.Catalogue(load_config(client.paths.config).engines)
+        catalogue = engines.Catalogue(load_config(client.paths.config, with_rules=False).engines)
         env, cwd = environment.users_own(os.environ), Path.cwd()
         self._earlier = _earlier_agent(client, catalogue, options, cwd) if options.resume else None
         self.command = options.command or list(
@@ -267,7 +267,7 @@ def _earlier_agent(
 def _engine(
     catalogue: engines.Catalogue, options: Options, program: str, earlier: str | None
 ) -> Engine:
-    if name := options.engine or (earlier in catalogue.engines and earlier):
+    if name := options.engine or (earlier and earlier in catalogue.engines and earlier):
         return catalogue.named(name)
     if known := catalogue.running(program):
         return known

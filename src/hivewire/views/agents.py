@@ -1,6 +1,7 @@
 """An agent as the operator sees it, and what its state means for them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from hivewire import text
 from hivewire.api.results import AgentView, FloorAgent, Mood, Result
@@ -15,6 +16,10 @@ from hivewire.protocol.events import State
 
 GONE_SECONDS = 600  # for which an exited agent stays on the floor
 UNSEEN_SECONDS = 7 * 86400
+
+MAX_KEPT = 2500  # agents' views, of a few kilobytes each
+
+View = TypeVar("View", AgentView, FloorAgent)
 
 _SILENCE = Talk()
 _URGENCY = [State.WAITING, State.WORKING, State.STARTING, State.IDLE, State.EXITED]
@@ -40,6 +45,18 @@ def by_urgency(hive: Hive) -> list[Agent]:
 
 
 def describe(hive: Hive, agent: Agent) -> AgentView:
+    return _kept(hive, agent, _describe)
+
+
+def _kept(hive: Hive, agent: Agent, view: Callable[[Hive, Agent], View]) -> View:
+    """Many agents may have exited, and their views hold still."""
+    if agent.present or (len(kept := hive.kept_views) >= MAX_KEPT and agent.agent_id not in kept):
+        return view(hive, agent)
+    views: dict[object, View] = hive.kept_views.setdefault(agent.agent_id, {})
+    return views.get(view) or views.setdefault(view, view(hive, agent))
+
+
+def _describe(hive: Hive, agent: Agent) -> AgentView:
     launch, session, spend = agent.launch, agent.session, agent.spending.total
     suspended, paused = links.suspension(agent), hive.is_paused(agent)
     link_lost, condition = launch.link_lost and agent.present, breaker.condition(agent)
@@ -123,14 +140,12 @@ def result(hive: Hive, agent: Agent) -> Result:
 
 def floor(hive: Hive, now: float) -> list[FloorAgent]:
     """Those who need the operator first. The rest keep their places, whatever they are doing."""
-    rows, kept = [], hive.kept_views
-    for name, agent in hive.agents.items():
-        if agent.present:
-            rows.append(_on_the_floor(hive, agent))
-        elif now - agent.since < (UNSEEN_SECONDS if _is_unseen(agent) else GONE_SECONDS):
-            rows.append(kept.get(name) or kept.setdefault(name, _on_the_floor(hive, agent)))
-        else:
-            kept.pop(name, None)
+    rows = [
+        _kept(hive, agent, _on_the_floor)
+        for agent in hive.agents.values()
+        if agent.present
+        or now - agent.since < (UNSEEN_SECONDS if _is_unseen(agent) else GONE_SECONDS)
+    ]
     ranks = {"waiting": 0, "tripped": 1, "finished": 2, "gone": 4}
     return sorted(rows, key=lambda row: (ranks.get(row["mood"], 3), row["agent_id"]))
 
