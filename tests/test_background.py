@@ -12,7 +12,7 @@ from hivewire.platform.tmux import Tmux
 from hivewire.protocol.events import WAKE_LINE
 from tests.support.hive import bash, context, denial, git, is_gone, until
 
-pytestmark = pytest.mark.usefixtures("tmux")
+pytestmark = [pytest.mark.usefixtures("tmux"), pytest.mark.slow]
 
 STAND_IN = f"""#!{sys.executable}
 import os, signal, sys

@@ -159,6 +159,7 @@ def test_the_shell_completes_agent_names(hive):
         assert hive.cli(env=env).stdout == "plain,bob\n"
 
 
+@pytest.mark.slow
 def test_the_demo_is_live_obeys_and_leaves_nothing_behind(cold_hive, terminal):
     terminal.hivewire("demo", "--no-browser", width=160)
     screen = terminal.shows("[tripped]", 60)

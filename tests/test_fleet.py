@@ -19,6 +19,8 @@ from tests.support.hive import HIVEWIRE, Hive, bash, context, until
 from tests.support.needs import missing
 from tests.support.ports import fetch, free_port, listens
 
+pytestmark = pytest.mark.slow
+
 
 def program(name):
     return shutil.which(name, path="/usr/sbin:/usr/bin") or missing(f"{name} is not installed")

@@ -119,6 +119,7 @@ def test_mail_sent_while_the_daemon_is_dead_arrives(office):
     assert office.inbox("bob", 1)[0]["body"] == "hello"
 
 
+@pytest.mark.slow
 def test_a_thousand_messages_arrive_once_and_in_order_through_crashes(hive):
     dice, names = random.Random(7), [f"a{number}" for number in range(20)]
     for name in names:

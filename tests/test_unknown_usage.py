@@ -42,6 +42,7 @@ def test_a_turn_without_usage_is_unknown_until_its_usage_comes(hive, launch):
 
 
 @pytest.mark.parametrize("cap", [("--usd", "1"), ("--tokens", "1M")])
+@pytest.mark.slow
 def test_under_a_cap_its_third_call_is_refused(hive, launch, cap):
     launch(*cap)
     assert [bool(call(hive, number)) for number in range(3)] == [False, False, True]
@@ -51,8 +52,8 @@ def test_under_a_cap_its_third_call_is_refused(hive, launch, cap):
 
 
 def test_many_calls_of_one_reply_are_no_sign_of_it(hive, launch):
-    launch("--usd", "1").write_text(reply_line("a", 5))
-    assert not any(call(hive, number) for number in range(12))
+    (transcript := launch("--usd", "1")).write_text(reply_line("a", 5))
+    assert not any(transcript.touch() or call(hive, number) for number in range(12))
     hive.shim("Stop", {"session_id": "s"})
     assert not denial(hive.shim("UserPromptSubmit", {"session_id": "s"}))
     assert hive.agent()["unpriced"] == 0

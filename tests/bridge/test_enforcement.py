@@ -196,6 +196,7 @@ def test_the_bridge_revives_a_crashed_daemon(hive, model, proxy):
     assert b"Bash(rm *)" in proxy.chat(model.script("main", [call("Bash", command="rm x")])).read()
 
 
+@pytest.mark.slow
 def test_samples_wait_on_disk_and_count_once(hive, model, proxy):
     hive.cli("down")
     proxy.chat("one").read()

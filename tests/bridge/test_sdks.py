@@ -8,6 +8,8 @@ from hivewire.bridge.dialects.base import DENIED_TOOL
 from hivewire.demo.script import Step, ToolCall
 from tests.support.bridge import Proxy
 
+pytestmark = pytest.mark.slow
+
 
 def chat(url, prompt, streamed):
     import openai

@@ -8,6 +8,8 @@ import pytest
 from tests.support import needs
 from tests.support.hive import context, git, until
 
+pytestmark = pytest.mark.slow
+
 CHECK = "check.command = 'test ! -e broken || { echo 1 test failed; exit 3; }'\n"
 ODD = ["-rf", "a b\tc\nd", "caf\udce9", "[x]*", ":(top)x", "é/\x1b[2J"]
 
@@ -193,7 +195,6 @@ def ready_to_merge(shop, name="bob"):
     shop.write({"b.txt": "mine\n"})
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "step", ["add", "commit", "reset", "commit-tree", "worktree", "ls-files", "merge", "diff"]
 )

@@ -97,6 +97,7 @@ def test_two_agents_that_change_one_file_are_told_once(shop, hive, options):
     def edit(name, file):
         hive.send("PreToolUse", agent=name, **bash(f"echo {name} >> {file}"))
         hive.cli("exec", name, "sh", "-c", f"echo {name} >> {file}")
+        hive.send("CostSample", agent=name, usd=0.01)
         hive.send("Stop", agent=name)
         hive.op("result", name=name)
 
