@@ -157,3 +157,16 @@ def test_shift_enter_under_attach_does_what_it_does_under_run(cli, hive, model, 
     wanted = "first half" + "\\nsecond half" * (cli.engine != "aider")
     until(lambda: wanted in json.dumps([e.body for e in model.exchanges]), 40, hive.screen)
     assert "13;2" not in hive.screen()
+
+
+@every(*clis.EACH_ENGINE)
+def test_a_resumed_agent_takes_a_prompt_and_its_goal_is_not_what_it_was_asked(cli, hive, model):
+    first = model.script("one", [Step("a pelican")])
+    assert result_of(cli, first, "--goal", "be brief")["text"] == "a pelican"
+    assert hive.agent()["asked"] == first
+    hive.cli("kill", "bob")
+    second = model.script("two", [Step("a heron")])
+    assert result_of(cli, second, "--resume")["text"] == "a heron"
+    assert "a pelican" in cli.requests("two")[0] and hive.agent()["asked"] == second
+    hive.cli("restart")
+    assert hive.json("result", "bob")["text"] == "a heron"

@@ -111,3 +111,11 @@ def test_two_agents_that_change_one_file_are_told_once(shop, hive, options):
     for name, other in (("ada", "bob"), ("bob", "ada")):
         told = context(hive.send("UserPromptSubmit", agent=name))
         assert told.count(f"Agent {other} has also changed a.txt.") == 1
+
+
+def test_a_slow_look_at_a_change_holds_up_no_restart(shop, hive):
+    (shop.root / ".git/info/attributes").write_text("new.txt filter=slow\n")
+    shop.git("config", "filter.slow.clean", f"touch {hive.root}/looking; sleep 100")
+    shop.start(script="echo 1 > new.txt")
+    until((hive.root / "looking").exists)
+    hive.cli("restart")

@@ -21,6 +21,7 @@ from hivewire.daemon.mail.waking import Waker
 from hivewire.daemon.notifier import Notifier
 from hivewire.daemon.port import open_port
 from hivewire.daemon.runtime import Runtime
+from hivewire.git.running import abandon_looking
 from hivewire.notify.sending import Courier
 from hivewire.platform import loops
 from hivewire.platform.paths import HivePaths
@@ -47,6 +48,7 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         stack.callback(runtime.store.close)
         stack.callback(runtime.commit)
         stack.callback((paths.home / "open.html").unlink, missing_ok=True)
+        stack.callback(abandon_looking)
         install_shim(paths)
         watcher = Watcher(runtime)
         notifier = Notifier(runtime.hive, await stack.enter_async_context(Courier().open()))

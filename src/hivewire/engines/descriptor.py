@@ -202,6 +202,7 @@ class Engine:
     continue_flags: tuple[str, ...] = ()  # its own, for the latest session in the folder
     # The last arguments, for an opening prompt. It is also told whether it has a terminal.
     prompt_arguments: Callable[[Invocation, str, bool], list[str]] | None = None
+    resumes_with_a_prompt: bool = True  # on its full screen; if not, the prompt goes as a steer
     # For a CLI that does not see that a worktree belongs to a repository which the user trusts.
     trust_worktree: Callable[[Invocation, Wiring], Attachment] = lambda *_: Attachment()
     resume_advice: str = ""  # for someone who has just quit the session outside hivewire

@@ -168,6 +168,7 @@ ENGINE = Engine(
     newline_key="S-Enter",
     continue_flags=("-r", "--resume"),
     prompt_arguments=prompt_by_flag("--prompt-interactive"),
+    resumes_with_a_prompt=False,  # it would send it before it has loaded the conversation
     trust_worktree=folder_trust.by_trusted_folders("GEMINI_CLI_TRUSTED_FOLDERS_PATH", _home),
     read_backwards=gemini_logs.read_backwards,
     state_folder=_home,

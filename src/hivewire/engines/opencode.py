@@ -117,6 +117,7 @@ ENGINE = Engine(
     newline_key="S-Enter",
     continue_flags=("-c", "--continue"),
     prompt_arguments=_prompt,
+    resumes_with_a_prompt=False,  # it ignores it
     transcript_at_launch=lambda invocation: (
         _home(invocation) / (invocation.env.get("OPENCODE_DB") or "opencode.db")
     ),

@@ -4,8 +4,9 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,30 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _OF_ONE_REPOSITORY}
 
 
+_looking: set["subprocess.Popen[bytes]"] = set()
+_abandoned = threading.Event()
+
+
+def abandon_looking() -> None:
+    """End each git that only looks, so that no thread keeps this process from exiting."""
+    _abandoned.set()
+    for child in list(_looking):
+        child.kill()
+
+
+@contextmanager
+def _abandonable(child: "subprocess.Popen[bytes]") -> Iterator[None]:
+    _looking.add(child)
+    try:
+        if _abandoned.is_set():
+            child.kill()
+        yield
+    finally:
+        _looking.discard(child)
+    if _abandoned.is_set():
+        raise HiveError("the daemon is stopping. Try again.")
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
@@ -48,7 +73,8 @@ class Git:
                 )
             except FileNotFoundError:
                 raise HiveError("this needs git. Install it.") from None
-            child.communicate(os.fsencode(stdin))
+            with _abandonable(child) if "GIT_OBJECT_DIRECTORY" in self.env else nullcontext():
+                child.communicate(os.fsencode(stdin))
             out.seek(0), errors.seek(0)
             return Said(child.returncode, os.fsdecode(out.read()), os.fsdecode(errors.read()))
 

@@ -25,7 +25,10 @@ class Prompting:
         self, engine: Engine, invocation: Invocation, options: Options, has_terminal: bool
     ) -> None:
         self._prompt, self._arguments = (prompt := options.prompt), []
-        self.as_steer = prompt is not None and engine.prompt_arguments is None
+        resumes = options.resume or continued(engine, invocation)
+        on_screen = has_terminal and not set(engine.session_commands) & set(invocation.args)
+        is_lost = bool(resumes and on_screen and not engine.resumes_with_a_prompt)
+        self.as_steer = prompt is not None and (is_lost or engine.prompt_arguments is None)
         self.opening: Opening | None = None
         self.for_the_daemon = prompt and prompt[: None if self.as_steer else _SHOWN]
         if prompt is None:
@@ -39,7 +42,9 @@ class Prompting:
             raise HiveError("a prompt is at most 120 kB. Put it in a file, and name that.")
         if "--" in invocation.args:
             raise HiveError("--prompt cannot be used with a -- among the CLI's own arguments.")
-        if engine.prompt_arguments:
+        if is_lost and not options.in_background:
+            raise HiveError(f"{engine.name} takes no prompt as it resumes. Type it, or use spawn.")
+        if engine.prompt_arguments and not self.as_steer:
             self.opening = "given"
             self._arguments = engine.prompt_arguments(invocation, prompt, has_terminal)
 

@@ -89,8 +89,9 @@ def _note_facts(hive: Hive, agent: Agent, event: Event, now: float) -> None:
         return
     outcomes.note_words(hive, agent, event)
     agent.session.id = event.session_id or agent.session.id
-    if path and new_path:
-        agent.launch.transcripts = [*agent.launch.transcripts[-2:], path]
+    if path and (new_path or path in agent.launch.transcripts[:-1]):  # the one in use comes last
+        others = [each for each in agent.launch.transcripts if each != path]
+        agent.launch.transcripts = [*others[-2:], path]
     if (
         event.hook_event_name != Kind.COST or not agent.session.model
     ):  # side requests use other models

@@ -25,6 +25,7 @@ _ASKS = re.compile(
 class _Sight(NamedTuple):
     words: str
     since: float
+    prompt_seen: float = 0
 
 
 class StartUps:
@@ -54,12 +55,20 @@ class StartUps:
     def _judge(self, agent: Agent, pane: Pane, last: _Sight | None) -> _Sight:
         hive, now, screen = self._runtime.hive, time.time(), plain_text(pane.screen)
         words = " ".join(re.findall(r"[^\W\d]{2,}", screen))  # so that no spinner or clock counts
-        sight = last if last and last.words == words else _Sight(words, now)
+        sight = (
+            last
+            if last and last.words == words
+            else _Sight(words, now, last.prompt_seen if last else 0)
+        )
         asks = _ASKS.search(screen)
         if engines.of(agent.engine).prompt.holds("", pane.screen, pane.column, pane.row):
             states.end_interlude(hive, agent, now)
             # Some draw their prompt first, and a dialog over it a moment later.
             agent.launch.is_ready = now - sight.since > 2 * DIALOG_SECONDS
+            sight = sight._replace(prompt_seen=now)
+        elif 0 < sight.prompt_seen < pane.last_key + 1 and pane.last_key > agent.launch.time + 1:
+            states.end_interlude(hive, agent, now)
+            agent.launch.is_ready = True  # someone is typing there
         elif words and now - sight.since > (DIALOG_SECONDS if asks else STUCK_SECONDS):
             if states.begin_interlude(hive, agent, State.WAITING, "a dialog at its start", now):
                 approvals.show_prompt(hive, agent, now)

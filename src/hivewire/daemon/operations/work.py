@@ -8,6 +8,7 @@ import msgspec
 from hivewire.api import operations as api
 from hivewire.api.results import Result, Workplace
 from hivewire.core.agents.agent import Agent
+from hivewire.core.gates import decisions
 from hivewire.core.journal import Entry, EntryKind
 from hivewire.core.summary import summarise
 from hivewire.daemon.operations.registry import Context, handles
@@ -70,6 +71,9 @@ async def begin_merge(context: Context, *, name: str, cwd: FilePath) -> Workplac
         raise HiveError(f"{name} has no worktree, so its work is in {agent.cwd} already.")
     if agent.in_turn or (agent.present and agent.launch.opening == "given"):
         raise HiveError(f"{name} is {agent.state}. Let it finish: hivewire wait {name}")
+    will_wake = agent.process and agent.process.wakeable and not agent.launch.waking_failed
+    if will_wake and decisions.wants_waking(context.hive, agent):
+        raise HiveError(f"{name} has a message to read. Let it finish: hivewire wait {name}")
     await context.watcher.answers.known(agent)
     return _workplace(context, agent, worktree)
 

@@ -63,7 +63,7 @@ export function card(first) {
     face.setMood(agent.mood);
     draw.place([joined(" · ", agent.project, agent.branch), joined(" · ", agent.engine ?? agent.link, agent.model)]);
     draw.status([agent.headline, agent.active_since, agent.queued_steers]);
-    draw.doing([agent.doing, agent.problem ?? agent.goal ?? ""]);
+    draw.doing([agent.doing, agent.problem ?? agent.answer ?? agent.goal ?? agent.asked ?? ""]);
     draw.gauges({ context, context_text, cost_text, usd, usd_cap, subscription });
     const held = agent.can_resume;
     const gone = agent.state === "exited";
