@@ -91,6 +91,7 @@ def test_an_upgrade_disturbs_no_agent_and_opens_no_gate(cold_hive, source, tmp_p
     assert push_is_denied()
     hive.kill_daemon()
     assert push_is_denied()
+    shutil.rmtree(venv, ignore_errors=True)  # an import under way may have left its bytecode there
     shutil.move(tmp_path / "away", venv)
     assert push_is_denied()
 
