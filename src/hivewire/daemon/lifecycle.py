@@ -64,6 +64,7 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         gc.freeze()  # or each full collection would walk all the imported code, while hooks wait
         each_round: list[chores.Chore] = [
             watcher.look_for_nested_clis,
+            watcher.look_for_unreported_tools,
             watcher.look_around,
             watcher.start_ups.review,
             watcher.history.sweep,

@@ -14,7 +14,15 @@ DISPOSABLE_FOLDERS = (
 
 
 def checkout_root(folder: Path) -> Path | None:
-    return next((root for root in (folder, *folder.parents) if (root / ".git").exists()), None)
+    return Path(root) if (root := _checkout_root(str(folder))) else None
+
+
+def _checkout_root(folder: str) -> str | None:
+    """With strings, since `ps` asks this for every agent, and pathlib takes four times as long."""
+    while not os.path.exists(f"{folder}/.git"):
+        if folder == (folder := os.path.dirname(folder)) or not folder:
+            return None
+    return folder
 
 
 def repository_root(folder: Path) -> Path:
@@ -22,7 +30,7 @@ def repository_root(folder: Path) -> Path:
     try:
         if not (root := checkout_root(folder)):
             return folder
-        git_dir = _git_dir(root)
+        git_dir = Path(_git_dir(root))
         if not (git_dir / "commondir").is_file():
             return root
         common = (git_dir / (git_dir / "commondir").read_text("utf-8").strip()).resolve()
@@ -52,10 +60,10 @@ def named_root(folder: str) -> str:
     return project_root(folder)
 
 
-def branch_name(folder: Path) -> str | None:
+def branch_name(folder: Path | str) -> str | None:
     try:
-        root = checkout_root(folder)
-        head = (_git_dir(root) / "HEAD").read_text("utf-8").strip() if root else ""
+        root = _checkout_root(str(folder))
+        head = _read(f"{_git_dir(root)}/HEAD") if root else ""
     except (OSError, ValueError):
         return None
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
@@ -64,17 +72,21 @@ def branch_name(folder: Path) -> str | None:
 def branch_stamp(project: str, branch: str) -> tuple[int, ...]:
     """It changes whenever the branch moves, and whenever anything is fetched."""
     stamps: list[int] = []
-    root = common = Path(project)  # that of a bare repository
+    common = project  # that of a bare repository
     with suppress(OSError, ValueError):
-        common = _git_dir(root) if (root / ".git").exists() else root
+        common = _git_dir(project) if os.path.exists(f"{project}/.git") else project
     for name in (f"refs/heads/{branch}", "packed-refs", "reftable", "FETCH_HEAD"):
         with suppress(OSError):
             stamps += [(found := os.stat(f"{common}/{name}")).st_mtime_ns, found.st_ino]
     return tuple(stamps)
 
 
-def _git_dir(root: Path) -> Path:
-    marker = root / ".git"
-    if marker.is_file():
-        return root / marker.read_text("utf-8").removeprefix("gitdir:").strip()
+def _git_dir(root: Path | str) -> str:
+    if os.path.isfile(marker := f"{root}/.git"):
+        return os.path.join(root, _read(marker).removeprefix("gitdir:").strip())
     return marker
+
+
+def _read(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return file.read().decode().strip()

@@ -47,6 +47,7 @@ class Watcher:
         self.usage, self.links = Usage(runtime), LinkMonitor(runtime)
         self.logs, self.history = LogReader(runtime, self.usage), Importer(runtime)
         self.repricer, self._scanner = Repricer(runtime), Scanner()
+        self._rounds = 0
         self.outsiders = Outsiders(self._scanner)
         self.answers, self.surveys = Answers(runtime), Surveys(runtime)
         self.repository_rules, self.start_ups = RepositoryRules(runtime), StartUps(runtime)
@@ -65,7 +66,7 @@ class Watcher:
             runtime.keep_up(time.time())
         with runtime.failing_alone("keeping up with the repositories' rules"):
             await self.repository_rules.review()
-        branch_of = cache(lambda cwd: branch_name(Path(cwd)))
+        branch_of = cache(branch_name)
         for agent in runtime.hive.present():
             with runtime.failing_alone(f"looking at {agent.agent_id}"):
                 self._look_at(agent, branch_of, time.time())
@@ -87,6 +88,17 @@ class Watcher:
                 await asyncio.gather(
                     self.answers.known(agent), self.surveys.measure_if_stale(agent)
                 )
+
+    def look_for_unreported_tools(self) -> None:
+        """Of one silent agent at a time, since that takes a look at every process. What a CLI
+        starts in its first moments is its own machinery."""
+        now, agents = time.time(), self._runtime.hive.present()
+        silent = [(a, a.process) for a in agents if a.process and not a.process.has_reported]
+        self._rounds += 1
+        for agent, process in silent[self._rounds % (len(silent) or 1) :][:1]:
+            late = agent.launch.time + inference.SILENT_START
+            if now > late and started_a_tool(process.pid, late, recursive=True):
+                links.saw_work(agent, now)
 
     async def look_for_nested_clis(self) -> None:
         launched = [agent for agent in self._runtime.hive.present() if agent.process]
@@ -156,18 +168,10 @@ class Watcher:
                 seen = engine.second_signal(Path(process.engine_home), cli)
             elif agent.state is State.WAITING and started_a_tool(cli, agent.since):
                 seen = State.WORKING  # no hook says that a dialog has been answered
-            if not process.has_reported and (
-                seen is State.WORKING or _runs_tools(agent, process.pid, now)
-            ):
+            if not process.has_reported and seen is State.WORKING:
                 links.saw_work(agent, now)
         if agent.state is not State.IDLE and not (process and process.suspended):
             inference.observe(hive, agent, seen, now)
         inference.review_interruption(hive, agent, now)
         links.review(hive, agent, now)
         approvals.expire(hive, agent, now)
-
-
-def _runs_tools(agent: Agent, pid: int, now: float) -> bool:
-    """What a CLI starts in its first moments is its own machinery."""
-    late = agent.launch.time + inference.SILENT_START
-    return now > late and started_a_tool(pid, late, recursive=True)
