@@ -132,6 +132,8 @@ class Runtime:
     def commit(self) -> bool:
         """Store all that has changed. After a failure it stays pending, for the next commit."""
         hive, store = self.hive, self.store
+        if store.is_closed:  # a chore has outlasted the daemon
+            return False
         if not (hive.changes or store.has_uncommitted):
             return True
         try:

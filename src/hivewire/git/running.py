@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +44,8 @@ def abandon_looking() -> None:
 @contextmanager
 def _abandonable(child: "subprocess.Popen[bytes]") -> Iterator[None]:
     _looking.add(child)
+    with suppress(OSError, AttributeError):
+        os.setpriority(os.PRIO_PROCESS, child.pid, 10)  # hooks go first
     try:
         if _abandoned.is_set():
             child.kill()

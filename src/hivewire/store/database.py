@@ -68,6 +68,10 @@ class Store(Tables):
             yield
 
     @property
+    def is_closed(self) -> bool:
+        return self._file.closed
+
+    @property
     def has_uncommitted(self) -> bool:
         return self._database.in_transaction
 
