@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import certifi
 import psutil
 
 from bench.measure import fresh_hive, medians, row, table
@@ -106,7 +107,7 @@ def start_targets(stack, hive):
     ]
     lite += ["--host", "127.0.0.1", "--port"]
     offline = {"OPENAI_API_KEY": "dummy", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-    offline["LITELLM_MASTER_KEY"] = KEY
+    offline |= {"LITELLM_MASTER_KEY": KEY, "SSL_CERT_FILE": certifi.where()}
     return direct, {
         "relay.cjs": start(relay, AGENT_ID="relay", **wired),
         "hivewire": start([HIVEWIRE, "proxy"], AGENT_ID="bob", **wired),
