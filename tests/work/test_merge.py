@@ -283,3 +283,12 @@ def test_what_the_set_up_has_written_is_not_its_work(shop, hive):
     hive.cli("merge", "bob")
     assert shop.git("show", "--format=", "--name-only").split() == ["a.txt", "new.txt"]
     hive.cli("rm", "bob")
+
+
+def test_a_sparse_checkout_and_an_empty_repository_inside_the_worktree(shop, hive):
+    shop.commit({"in/a": "", "out/b": "b"})
+    shop.git("sparse-checkout", "set", "in")
+    git(tree := shop.worker({"elsewhere/new": "1"}), "init", "-q", "empty")
+    assert not (tree / "out").exists() and "elsewhere/new" in hive.error("rm", "bob")
+    hive.cli("merge", "bob")
+    assert shop.git("show", "--format=", "--name-status") == "A\telsewhere/new"

@@ -50,7 +50,9 @@ def note_work(draft: Git, *leaving_out: str) -> None:
     left = _left_by_set_up(draft)
     new = left.intersection(draft.names("ls-files", "-z", "--others") if left else ())
     adding = ("add", "--intent-to-add", "--all", "--ignore-errors", ":/", *own, *leaving_out)
-    draft.attempt("-c", "core.splitIndex=false", *adding)
+    said = draft.attempt("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", *adding)
+    if said.status not in (0, 1):  # 1 is for a repository inside it that has no commit
+        raise HiveError(f"git failed in {draft.folder}: {said.errors.strip()}")
     for flag, names in (("--force-remove", new), ("--assume-unchanged", left - new)):
         if names:
             draft.attempt("update-index", flag, "-z", "--stdin", stdin="\0".join(names))

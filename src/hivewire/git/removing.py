@@ -88,7 +88,7 @@ def _snapshot(git: Git, project: Path, tips: list[str]) -> str:
     with git.with_draft_index() as draft:
         inner = (f":(exclude,literal){name}" for name in _nested_work(git))
         changes.note_work(draft, *inner)
-        draft("add", "--update")
+        draft("-c", "core.sparseCheckout=false", "add", "--update")
         if ignored := _ignored_work(git.folder, project):
             adding = ("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
             draft("--literal-pathspecs", *adding, stdin="\0".join(ignored))

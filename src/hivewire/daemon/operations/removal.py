@@ -42,7 +42,7 @@ async def _remove(context: Context, agent: Agent, force: bool) -> list[str]:
     if agent.process and not (force or _is_done(agent)):
         raise HiveError(f"{name} is still running. End it first: hivewire kill {name}")
     worktree, tree = worktree_of(context, agent), paths.worktree(name)
-    project = repository_root(tree)
+    project = repository_root(tree) if (tree / ".git").exists() else tree
     project = Path(agent.project) if project == tree and agent.project else project
     for other in context.hive.present() if worktree else ():
         if other is not agent and Path(other.cwd or "/").is_relative_to(tree.resolve()):

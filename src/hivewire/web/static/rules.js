@@ -20,7 +20,7 @@ export function rulesView() {
     title,
     h("span.chip", { "data-outcome": action === "deny" ? "denied" : "held" }, action),
     h("code", rule),
-    source === "config" ? h("span.note", "config.toml") : removal(`Remove ${rule}`, () => change("unrule", { who, project, rule, action })),
+    source !== "command" ? h("span.note", source === "config" ? "config.toml" : ".hivewire.toml") : removal(`Remove ${rule}`, () => change("unrule", { who, project, rule, action })),
   ];
   const capRow = ({ agent_id: who, project_root: project, who: title, cap, used, period, cap_text, used_text }) => [
     title,
