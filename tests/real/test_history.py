@@ -105,7 +105,7 @@ def test_one_inside_a_script_is_charged_too_but_not_the_users_own(claude, hive, 
     own = claude.start_outside(model.script("own", [claude.shell("ls"), Step("bye", before=hold)]))
     hold.reached()
     agent = claude.start(model.script("work", [claude.shell("sh ask.sh")]))
-    until(lambda: claude.requests("inner"))
+    until(lambda: claude.counted()[0] >= 2, 60)  # so both copies have been seen running
     hold.release()
     assert (own.wait(), agent.wait()) == (0, 0)
     hive.cli("import", env=claude.env)

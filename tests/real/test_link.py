@@ -109,6 +109,7 @@ def test_a_healthy_agent_is_never_suspended(cli, hive, model, terminal):
         Step("finished"),
     ]
     terminal.submit(model.script("main", steps))
+    until(lambda: len(cli.requests("main")) > 1, 60, terminal.screen)
     restart.reached()
     restarting = hive.start("restart")
     restart.release()

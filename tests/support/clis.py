@@ -265,7 +265,14 @@ class Qwen(RealCli):
 
     def run_own_command(self, terminal, command, done):
         RealCli.run_own_command(self, terminal, command, done)
-        terminal.answer("shell mode enabled", "Escape")
+
+        def is_on():  # while the command runs, the screen shows neither this nor the prompt
+            return "shell mode enabled" in terminal.screen()
+
+        terminal.insist(
+            lambda: is_on() and terminal.press("Escape"),
+            lambda: not is_on() and "Type your message" in terminal.screen(),
+        )
 
     def hook_up(self, command):
         return self.write_own_hook(command, "PreToolUse", ".qwen/settings.json", self.QUIET)
