@@ -1,4 +1,4 @@
-"""What an agent has changed, and whether a branch has it. Nothing here writes to a repository."""
+"""What an agent has changed, and whether a branch has it. No branch or checkout is changed."""
 
 import os
 import re
@@ -56,6 +56,11 @@ def note_work(draft: Git, *leaving_out: str) -> None:
     for flag, names in (("--force-remove", new), ("--assume-unchanged", left - new)):
         if names:
             draft.attempt("update-index", flag, "-z", "--stdin", stdin="\0".join(names))
+
+
+def stage_work(draft: Git, *leaving_out: str) -> None:
+    note_work(draft, *leaving_out)
+    draft("-c", "core.sparseCheckout=false", "add", "--update")
 
 
 def mark_ready(tree: Path, was_set_up: bool) -> list[str]:

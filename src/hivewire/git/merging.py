@@ -55,8 +55,7 @@ def commit_all(tree: Path, project: Path, message: str, hooks: bool) -> None:
         raise Rejected(f"conflict markers are left in {some(unresolved)}.")
     is_merging = git.commit_of("MERGE_HEAD")
     with git.with_draft_index() as draft:
-        changes.note_work(draft)
-        draft("-c", "core.sparseCheckout=false", "add", "--update")
+        changes.stage_work(draft)
         if is_merging or draft("write-tree") != git.tree_of("HEAD"):
             words = ("--no-edit", "--cleanup=strip") if is_merging else ("-m", message)
             # The worktree may lack the user's hooks, or have the agent's version of them.

@@ -87,8 +87,7 @@ def _snapshot(git: Git, project: Path, tips: list[str]) -> str:
     parents = list(dict.fromkeys(filter(None, [git.commit_of("HEAD"), *tips])))
     with git.with_draft_index() as draft:
         inner = (f":(exclude,literal){name}" for name in _nested_work(git))
-        changes.note_work(draft, *inner)
-        draft("-c", "core.sparseCheckout=false", "add", "--update")
+        changes.stage_work(draft, *inner)
         if ignored := _ignored_work(git.folder, project):
             adding = ("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
             draft("--literal-pathspecs", *adding, stdin="\0".join(ignored))

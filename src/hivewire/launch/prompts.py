@@ -24,7 +24,8 @@ class Prompting:
     def __init__(
         self, engine: Engine, invocation: Invocation, options: Options, has_terminal: bool
     ) -> None:
-        self._prompt, self._arguments = (prompt := options.prompt), []
+        prompt = options.prompt
+        self._arguments: list[str] = []
         resumes = options.resume or continued(engine, invocation)
         on_screen = has_terminal and not set(engine.session_commands) & set(invocation.args)
         is_lost = bool(resumes and on_screen and not engine.resumes_with_a_prompt)
