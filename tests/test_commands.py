@@ -162,9 +162,8 @@ def test_the_shell_completes_agent_names(hive):
 @pytest.mark.slow
 def test_the_demo_is_live_obeys_and_leaves_nothing_behind(cold_hive, terminal):
     terminal.hivewire("demo", "--no-browser", width=160)
-    screen = terminal.shows("[tripped]", 60)
+    screen = terminal.shows("[tripped]", 60, beside=["HIVE_HOME=", "/#code="])
     env = {"HIVE_HOME": re.search(r"HIVE_HOME=(\S+)", screen)[1]}
-    assert "/#code=" in screen
     agents = {a["agent_id"]: a for a in json.loads(cold_hive.cli("ps", "--json", env=env).stdout)}
     assert (agents["ada"]["state"], agents["cleo"]["link"]) == ("waiting", "bridge")
     assert 0.8 < agents["eve"]["usd"] / agents["eve"]["usd_cap"] < 1

@@ -24,7 +24,7 @@ def test_top_shows_the_floor_and_its_keys_work(hive, terminal):
             held = pool.submit(
                 hive.send, "PreToolUse", **bash(f"{name}\n" + "line\n" * 60 + "the end")
             )
-            assert "more lines" in terminal.shows(f"command: {name}")
+            terminal.shows(f"command: {name}", beside=["more lines"])
             terminal.press(*["Space"] * 9)
             terminal.shows("the end")
             terminal.press(*["b"] * 9, *keys)

@@ -85,6 +85,5 @@ def test_the_gauge_shows_under_the_users_own_status_line(claude, hive, model, te
     claude.write_json(".claude/settings.json", {"statusLine": theirs})
     claude.open(terminal)
     terminal.submit(model.script("main", [Step("hello", input_tokens=299_770)]))
-    screen = terminal.shows("bob · ███░░░░░░░ 30% 1M")
-    assert "theirs-1" in screen
+    terminal.shows("bob · ███░░░░░░░ 30% 1M", beside=["theirs-1"])
     assert hive.agent()["context"] == {"used": 300_000, "size": 1_000_000}

@@ -119,16 +119,9 @@ def test_a_cap_holds_after_qwen_has_switched_to_a_model_at_another_url(qwen, hiv
         terminal.insist(
             partial(terminal.press, "Enter"), lambda: "main) · gpt-4.1" in terminal.screen()
         )
-        # Its log is the only source there, and on a busy machine that trails by seconds.
-        steps = [
-            replace(
-                step, before=partial(until, lambda earlier=earlier: qwen.counted()[0] >= earlier)
-            )
-            for earlier, step in enumerate(spending(qwen))
-        ]
-        terminal.submit(other.script("main", steps))
+        terminal.submit(other.script("main", spending(qwen)))
         assert until(lambda: hive.agent()["stop_reason"], 60, terminal.screen) == "budget"
-        assert 6 <= sum(each.script == "main" for each in other.exchanges) <= 7
+        assert sum(each.script == "main" for each in other.exchanges) == 6 + qwen.overshoot
         hive.cli("budget", "bob", "--off")
         hive.cli("steer", "bob", "use the v2 endpoint")
         terminal.submit(other.script("again", [Step("finished")]))

@@ -43,8 +43,14 @@ class Terminal:
     def screen(self):
         return self.tmux("capture-pane", "-p")
 
-    def shows(self, text, seconds=30):
-        return until(lambda: text in (screen := self.screen()) and screen, seconds, self.screen)
+    def shows(self, text, seconds=30, beside=()):
+        """A screen can be caught half drawn, so all that a test needs of it is waited for."""
+
+        def whole():
+            screen = self.screen()
+            return all(part in screen for part in (text, *beside)) and screen
+
+        return until(whole, seconds, self.screen)
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)

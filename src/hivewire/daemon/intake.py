@@ -22,12 +22,13 @@ from hivewire.daemon.listener import Connection
 from hivewire.daemon.mail import mailboxes
 from hivewire.daemon.runtime import Runtime
 from hivewire.daemon.usage import nested
+from hivewire.daemon.usage.reading import SURE_USAGE_SECONDS
 from hivewire.engines.descriptor import Engine
 from hivewire.engines.tools import describe_call
 from hivewire.errors import HiveError
 from hivewire.git.projects import project_root
 from hivewire.platform import processes
-from hivewire.protocol import frames
+from hivewire.protocol import frames, offline
 from hivewire.protocol.events import Decision, Event, Kind, flat_reply
 from hivewire.protocol.frames import Envelope, FrameError, Request
 from hivewire.protocol.usage import QuotaReading
@@ -110,6 +111,11 @@ async def _answer_event(
     elif name == Kind.POST_TOOL and agent.launch.meter.is_expected and nested.keeps_no_log(call):
         await watcher.usage.record_unknown(agent, f"unknown {now}")
     await _await_logs(runtime, watcher, agent, engine, name)
+    if engine.announces_requests and name in (Kind.PROMPT, Kind.BATCH_DONE) and not foreign:
+        if envelope and name == Kind.BATCH_DONE and limits.limits_on(runtime.hive, agent, now):
+            await connection.send(offline.HELD + b"%d\n" % (SURE_USAGE_SECONDS + holding.MARGIN))
+            await watcher.logs.await_last_request(agent)
+        agent.launch.meter.last_go_ahead = time.time()
     context = EventContext(
         runtime.hive,
         agent,

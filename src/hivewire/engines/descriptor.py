@@ -251,6 +251,7 @@ class Engine:
     # Usage comes before the calls of its reply have run, with the calls' results, or for a turn.
     usage_comes: Literal["at once", "after calls", "after turn"] = "at once"
     writes_usage_late: bool = False  # after the hooks of the calls that the reply asked for
+    announces_requests: bool = False  # a prompt's or a batch's hook fires once before each
     recorded_calls: Callable[[Records], Iterable[Asked | Ran]] | None = None
 
     def event_from(self, name: str, payload: dict[str, Any]) -> Event:

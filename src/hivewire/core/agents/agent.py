@@ -94,6 +94,8 @@ class Meter(Struct, omit_defaults=True):
 
     is_expected: bool = False
     last_usage: float = 0  # when it came
+    newest_request: float = 0  # of those that usage has come for, by the CLI's own record
+    last_go_ahead: float = 0  # when the hook before its latest request was answered
     calls: int = 0  # one after another, since then
     owed_since: float | None = None
     unknown_turn: int | None = None  # the latest for which none came, unless some has come since

@@ -35,6 +35,7 @@ def note_usage(agent: Agent, time: float, now: float) -> int | None:
     """Returns the turn whose cost this shows to be known after all."""
     meter = agent.launch.meter
     turn, was_late = meter.unknown_turn, time <= meter.unknown_since
+    meter.newest_request = max(meter.newest_request, time)
     meter.last_usage, meter.calls, meter.owed_since, meter.unknown_turn = now, 0, None, None
     return turn if was_late or turn == agent.turn.number else None
 

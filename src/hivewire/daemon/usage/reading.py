@@ -16,6 +16,7 @@ from hivewire.daemon.usage.recording import Usage
 from hivewire.protocol.usage import Finding, OnSubscription, Sample, TurnEnded
 
 USAGE_SECONDS = 2  # for which a capped agent's hook waits for its CLI to write its usage
+SURE_USAGE_SECONDS = 30  # and where it is certain that some is on its way
 BACKGROUND_READERS = 2  # the other threads stay free for hooks
 
 
@@ -39,6 +40,16 @@ class LogReader:
         ):
             await asyncio.sleep(0.02)
         await self.read(agent)
+
+    async def await_last_request(self, agent: Agent) -> None:
+        """For a CLI that `announces_requests`. Its log can trail by seconds on a busy disk."""
+        deadline, meter = time.monotonic() + SURE_USAGE_SECONDS, agent.launch.meter
+        while meter.newest_request < meter.last_go_ahead and time.monotonic() < deadline:
+            has_log = any(map(os.path.exists, agent.launch.transcripts))
+            if not (self._is_current(agent) and (has_log or _may_yet_write(agent))):
+                return
+            await asyncio.sleep(0.02)
+            await self.read(agent)
 
     async def await_what_is_owed(self, agent: Agent) -> None:
         """Until its usage has come, or has been given up on."""
@@ -122,7 +133,11 @@ def _has_caught_up(agent: Agent, with_time: float) -> bool:
     try:
         return os.path.getmtime(agent.launch.transcripts[-1]) >= with_time
     except (OSError, IndexError):  # it has yet to write one, or never will
-        return time.time() - agent.turn.started > USAGE_SECONDS
+        return not _may_yet_write(agent)
+
+
+def _may_yet_write(agent: Agent) -> bool:
+    return time.time() - agent.turn.started <= USAGE_SECONDS
 
 
 def _is_news_beside_bridge(agent: Agent, finding: Finding) -> bool:

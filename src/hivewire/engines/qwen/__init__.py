@@ -44,6 +44,7 @@ ENGINE = Engine(
     read_backwards=hooks.read_backwards,
     state_folder=hooks.home,
     interrupt_keys=("Escape",),
+    announces_requests=True,
     recorded_calls=hooks.recorded_calls,
     transcripts=Transcripts(hooks.read_line),
     history=History(
