@@ -7,6 +7,7 @@ from hivewire.demo.model_server import ModelServer
 from tests.support import needs
 from tests.support.bridge import RawServer
 from tests.support.hive import Hive
+from tests.support.shop import Shop
 from tests.support.terminal import Terminal
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -45,6 +46,11 @@ def cold_hive(tmp_path_factory):
 def hive(cold_hive):
     cold_hive.start_daemon()
     return cold_hive
+
+
+@pytest.fixture
+def shop(hive):
+    return Shop(hive)
 
 
 @pytest.fixture

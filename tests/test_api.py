@@ -13,11 +13,12 @@ FOR_AGENTS = {
     # They only look.
     *"status ps names events wait peek bridges rules try_rules approvals cost caps quota".split(),
     *"resumable restorable mail_list prices outsiders".split(),
-    *"result workplace targets trusted mail_get".split(),
+    *"result workplace targets trusted mail_get tasks task".split(),
     # They only tighten.
     *"pause halt interrupt deny ask reject".split(),
     # They speak in the agent's own name, or act on agents that it has started.
     *"steer goal mail_send mail_read claim_name claim_ports launch kill await_wake".split(),
+    *"ask_human add_tasks spawn_worker".split(),
     # Any command may have to start or replace the daemon.
     *"reload make_way".split(),
 }

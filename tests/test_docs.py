@@ -38,6 +38,8 @@ def test_links_lead_somewhere():
     {
         "ps": results.AgentView,
         "result": results.Result,
+        "task": results.TaskDetails,
+        "report": results.TaskList,
         "events": results.EntryView,
         "cost": results.CostRow,
         "prices": results.PriceView,

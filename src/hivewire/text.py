@@ -1,7 +1,7 @@
 """Short, safe wording for figures and for text that an agent wrote."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 # C0 and C1 controls, line separators, bidi overrides and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(
@@ -66,6 +66,12 @@ def gauge(used: int | None, size: int | None, joint: str = " ") -> str:
 
 def change(files: int, added: int, removed: int) -> str:
     return f"{files:,} file{'s' * (files != 1)} +{added:,} -{removed:,}" if files else "no change"
+
+
+def task_counts(counts: Mapping[str, int]) -> str:
+    order = ("merged", "review", "blocked", "working", "checking", "ready", "dropped")
+    found = (f"{counts[state]:,} {state}" for state in order if counts.get(state))
+    return ", ".join(found).replace("review", "in review")
 
 
 def duration(seconds: float) -> str:

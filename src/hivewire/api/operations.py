@@ -133,6 +133,19 @@ def launch(*, options: LaunchOptions) -> results.Admission: ...
 
 
 @operation(agents=True)
+def spawn_worker(
+    *,
+    prompt: str,
+    name: str | None = None,
+    engine: str | None = None,
+    model: str | None = None,
+    worktree: bool = True,
+    usd: float | None = None,
+) -> list[str]:
+    """For a god. The worker gets its environment, and no more than its rights."""
+
+
+@operation(agents=True)
 def resumable(*, name: str | None, cwd: str, engine: str | None) -> results.EarlierLaunch: ...
 
 
@@ -205,6 +218,93 @@ def trusted(*, project: str) -> list[str]:
 
 @operation()
 def trust(*, project: str, digests: list[str]) -> None: ...
+
+
+# Tasks
+
+
+@operation(agents=True)
+def add_tasks(
+    *, project: str, texts: list[str], after: list[str] | None = None
+) -> list[results.TaskView]:
+    """Of the agents, only a god may."""
+
+
+@operation(agents=True)
+def tasks(
+    *,
+    project: str | None,
+    since: float | None = 0,
+    most: dict[str, int] | None = None,
+    in_brief: bool = False,
+) -> results.TaskList:
+    """Those that are open, and those that have ended since then. None is the last day, or all of
+    the last run. `most` limits the tasks of some states. `in_brief` leaves out results."""
+
+
+@operation(agents=True)
+def task(*, id: str) -> results.TaskDetails: ...
+
+
+@operation()
+def retry_task(*, id: str, text: str | None) -> list[str]: ...
+
+
+@operation()
+def drop_tasks(*, ids: list[str]) -> list[str]: ...
+
+
+# The steps of `work` and `task merge`. Each can be repeated if its answer is lost. `claim` is
+# the number under which the caller has the task.
+
+
+@operation()
+def begin_run(*, project: str, pid: int, plan: results.RunPlan) -> tuple[int, results.RunView]:
+    """Returns its id too. One that was killed lately, with the same cap, goes on."""
+
+
+@operation()
+def claim_tasks(*, run: int) -> results.Claims: ...
+
+
+@operation()
+def end_run(*, run: int, ending: str | None) -> None: ...
+
+
+@operation()
+def claim_for_merging(*, id: str, pid: int) -> results.Assignment: ...
+
+
+@operation()
+def advance_task(
+    *,
+    id: int,
+    claim: int,
+    state: results.TaskState | None = None,
+    reason: str | None = None,
+    notes: results.TaskNotes | None = None,
+    failed_to_start: bool = False,
+) -> results.Assignment:
+    """Without a state, its reason stays too."""
+
+
+@operation()
+def await_turn(*, id: int, claim: int, name: str, after: int, seconds: float) -> results.TurnEnd:
+    """Of the task's agent or reviewer, for a turn after the one with that number."""
+
+
+@operation()
+def send_task_message(*, id: int, claim: int) -> None: ...
+
+
+@operation()
+def new_reviewer(*, id: int, claim: int) -> str:
+    """Its name. An earlier one is removed."""
+
+
+@operation()
+def await_tidying() -> None:
+    """Until the agents of tasks that have come to rest are cleared away."""
 
 
 # Controls
@@ -336,6 +436,11 @@ def keep_importing(*, places: dict[str, list[str]] | None) -> None:
 @operation(agents=True, page=True)
 def mail_send(*, letter: results.Draft, file: str | None = None) -> list[str]:
     """`file` is the name that the letter gets in the outbox if this call is not answered."""
+
+
+@operation(agents=True)
+def ask_human(*, question: str) -> list[str]:
+    """By mail. If it is not answered by the end of the turn, the agent's task is blocked."""
 
 
 @operation(agents=True)

@@ -9,6 +9,12 @@ Mood = Literal["thinking", "tool", "waiting", "finished", "idle", "paused", "tri
 CostKey = Literal[
     "agent", "project", "engine", "model", "session", "branch", "day", "week", "month"
 ]
+TaskState = Literal["ready", "working", "checking", "review", "merged", "blocked", "dropped"]
+# How a task's agent stands. `later` and `unreachable` are the API's doing, and `unprompted` means
+# that it has to be told to go on.
+TurnKind = Literal[
+    "busy", "done", "later", "unreachable", "unprompted", "died", "stopped", "no start"
+]
 PERIODS = ("day", "week", "month")
 
 # The daemon
@@ -158,6 +164,8 @@ class Admission(TypedDict):
     port: int | None
     telemetry_url: str
     telemetry_secret: str
+    tools_url: str | None
+    tools_token: str
 
 
 # The journal
@@ -346,6 +354,7 @@ class Floor(TypedDict):
     mail: list[MessageView]
     needing: int
     today_text: str
+    tasks_text: str
 
 
 class Step(TypedDict):
@@ -406,3 +415,103 @@ class CostReport(TypedDict):
     output_text: str
     quotas: list[PlanView]
     imports_history: bool
+
+
+# Tasks
+
+
+class TaskView(TypedDict):
+    id: str
+    title: str
+    state: TaskState
+    reason: str | None
+    project: str
+    after: list[str]
+    added_by: str | None
+    agent_id: str | None
+    doing: str | None
+    branch: str | None
+    target: str | None
+    usd: float | None
+    unpriced: int
+    tries: int
+    result: str | None
+    files: int
+    added: int
+    removed: int
+    created: float
+    updated: float
+
+
+class TaskDetails(TaskView):
+    text: str
+    question: str | None
+    output: str | None
+    verdict: str | None
+
+
+class RunView(TypedDict):
+    started: float
+    ended: float | None
+    pid: int
+    usd: float
+    usd_cap: float | None
+    ending: str | None
+
+
+class TaskList(TypedDict):
+    since: float
+    tasks: list[TaskView]
+    counts: dict[str, int]  # by state, with those that are left out
+    usd: float
+    runs: list[RunView]  # that are going on, or else the last one
+
+
+class RunPlan(TypedDict):
+    target: str
+    parallel: int
+    is_unattended: bool
+    usd: float | None
+    usd_each: float | None
+
+
+class Claims(TypedDict):
+    held: list[tuple[int, int]]  # each task that the run has, and the number of its claim
+    more_may_come: bool
+    hindrance: str | None
+
+
+class Assignment(TaskDetails):
+    """All that is needed to go on with a task, after a crash too."""
+
+    number: int
+    claim: int
+    project_root: str
+    rules: list[tuple[str, str]]
+    message: str | None
+    prompted_in: int | None
+    was_launched: bool
+    reviewed: str | None
+
+
+class TaskNotes(TypedDict, total=False):
+    message: str | None
+    prompted_in: int | None
+    tries: int
+    question: str | None
+    result: str | None
+    output: str | None
+    verdict: str | None
+    reviewed: str | None
+    is_landing: bool
+
+
+class TurnEnd(TypedDict):
+    kind: TurnKind
+    words: str | None
+    until: float | None
+    turn: int
+    answer: str | None
+    question: str | None
+    is_running: bool
+    can_resume: str | None  # the engine whose conversation it has

@@ -18,6 +18,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 Words = tuple[str, ...]
 
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -57,6 +59,28 @@ def _absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> 
 def project(help: str) -> Callable[[Command], Command]:
     path = click.Path(readable=False)  # for completion; the daemon knows projects that are gone
     return click.option("--project", metavar="PATH", type=path, callback=_absolute, help=help)
+
+
+def moment(ctx: click.Context, option: click.Parameter, typed: str | None) -> float | None:
+    from datetime import date, datetime, time, timedelta
+
+    if typed is None:
+        return None
+    word = typed.strip().lower()
+    days = {"today": date.today(), "yesterday": date.today() - timedelta(days=1)}
+    try:
+        if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", word):
+            return (
+                datetime.now().timestamp()
+                - timedelta(**{_UNITS[ago[2]]: float(ago[1])}).total_seconds()
+            )
+        if len(word) > len("2027-01-02"):
+            return datetime.fromisoformat(word.upper()).timestamp()
+        day = days.get(word) or date.fromisoformat(word)
+        # A day that is named is included whole, at either end.
+        return datetime.combine(day + timedelta(days=option.name == "until"), time()).timestamp()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(f'"{typed}" is not like 7d, 12h, today or 2027-01-31.') from None
 
 
 class Who(TypedDict):

@@ -3,9 +3,8 @@
 import csv
 import math
 import os
-import re
 import sys
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, cast, get_args
 
 import click
@@ -22,34 +21,15 @@ SUMMED = (*COUNTS, "usd", "unpriced", "estimated", "subscription", "outside")
 _TITLES = {"cache_creation": "cache write"}
 CHART_LINES = 4
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
-
-def _moment(ctx: click.Context, option: click.Parameter, typed: str | None) -> float | None:
-    if typed is None:
-        return None
-    word = typed.strip().lower()
-    days = {"today": date.today(), "yesterday": date.today() - timedelta(days=1)}
-    try:
-        if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", word):
-            return (
-                datetime.now().timestamp()
-                - timedelta(**{_UNITS[ago[2]]: float(ago[1])}).total_seconds()
-            )
-        if len(word) > len("2027-01-02"):
-            return datetime.fromisoformat(word.upper()).timestamp()
-        day = days.get(word) or date.fromisoformat(word)
-        # A day that is named is included whole, at either end.
-        return datetime.combine(day + timedelta(days=option.name == "until"), time()).timestamp()
-    except (ValueError, OverflowError):
-        raise click.BadParameter(f'"{typed}" is not like 7d, 12h, today or 2027-01-31.') from None
 
 
 @click.command()
 @click.argument("name", required=False, shell_complete=arguments.agent_names)
 @click.option("--by", type=click.Choice(KEYS, case_sensitive=False), default="agent")
-@click.option("--since", metavar="WHEN", callback=_moment, help="Like 7d, today or 2027-01-31.")
-@click.option("--until", metavar="WHEN", callback=_moment, help="A named day is included.")
+@click.option(
+    "--since", metavar="WHEN", callback=arguments.moment, help="Like 7d, today or 2027-01-31."
+)
+@click.option("--until", metavar="WHEN", callback=arguments.moment, help="A named day is included.")
 @arguments.project("Only what was spent in that repository.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @remote.only_here

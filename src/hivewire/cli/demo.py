@@ -14,9 +14,10 @@ from hivewire.api import operations as api
 from hivewire.api.client import Client, DaemonAway
 from hivewire.cli import output
 from hivewire.platform.system import WINDOWS
+from hivewire.tasks.wording import report
 from hivewire.views import wording
 
-PIPED_SECONDS = 20
+PIPED_SECONDS = 30
 
 
 @click.command()
@@ -36,7 +37,7 @@ def demo(seconds: float | None, no_browser: bool) -> None:
       hivewire demo
     """
     from hivewire.cli.dashboard import open_in_browser
-    from hivewire.demo.office import open_office
+    from hivewire.demo.office import can_run_tasks, open_office
 
     for number in () if WINDOWS else (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -45,6 +46,9 @@ def demo(seconds: float | None, no_browser: bool) -> None:
         banner = [
             f"Dashboard: {client.call(api.sign_in_link)}",
             f"Commands work too, after: export HIVE_HOME={shlex.quote(str(client.paths.home))}",
+            "A queue of tasks is being worked through. See: hivewire report"
+            if can_run_tasks()
+            else "With git and tmux, this would show a queue of tasks too.",
             "",
         ]
         at_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
@@ -60,6 +64,9 @@ def demo(seconds: float | None, no_browser: bool) -> None:
             output.say(banner)
             with suppress(DaemonAway):
                 _print_what_happens(client, seconds)
+        with suppress(DaemonAway):
+            if (queue := client.call_running(api.tasks, project=None, since=None))["tasks"]:
+                output.say(["", *report(queue)])
 
 
 def _print_what_happens(client: Client, seconds: float) -> None:

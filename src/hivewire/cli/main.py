@@ -20,6 +20,7 @@ SECTIONS = {
     "In the background": {"background": "spawn attach peek kill restore", "mail": "mail"},
     "Watch": {"dashboard": "open top metrics", "watching": "ps events", "waiting": "wait"},
     "An agent's work": {"work": "result diff exec merge trust"},
+    "Tasks": {"tasks": "task report", "night": "work"},
     "Money": {"costs": "cost", "importing": "import", "prices": "prices"},
     "Control": {
         "controls": "pause halt interrupt resume steer goal",

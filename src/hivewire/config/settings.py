@@ -77,6 +77,13 @@ class Office(Struct):
     wake_seconds: Annotated[float, Meta(gt=0)] = 10
 
 
+class Tasks(Struct):
+    tries: Annotated[int, Meta(ge=1)] = 3
+    dialog_seconds: Annotated[float, Meta(ge=0)] = 30
+    silent_seconds: Annotated[float, Meta(gt=0)] = 3600
+    backoff_seconds: Annotated[float, Meta(gt=0)] = 10
+
+
 class Journal(Struct):
     days: Annotated[float, Meta(gt=0)] = 90
     rows: Annotated[int, Meta(ge=1000, le=10**12)] = 2_000_000
@@ -94,6 +101,7 @@ class Config(Struct):
     approvals: Approvals = field(default_factory=Approvals)
     notify: Notify = field(default_factory=Notify)
     office: Office = field(default_factory=Office)
+    tasks: Tasks = field(default_factory=Tasks)
     journal: Journal = field(default_factory=Journal)
     web: Web = field(default_factory=Web)
     prices: dict[str, Price] = {}

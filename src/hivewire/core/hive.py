@@ -14,6 +14,7 @@ from hivewire.core.projects import Projects
 from hivewire.core.rules.disk import Disk
 from hivewire.core.rules.matching import RuleSet
 from hivewire.core.spending.spend import Quota, Spend
+from hivewire.core.tasks.task import Run, Task
 from hivewire.errors import HiveError, did_you_mean
 from hivewire.protocol.rule import ACTIONS, Action
 
@@ -33,9 +34,11 @@ class Changes:
     removed: set[str] = field(default_factory=set)
     entries: list[Entry] = field(default_factory=list)
     quotas: bool = False
+    tasks: set[int] = field(default_factory=set)
+    runs: set[int] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return bool(self.agents or self.gates or self.removed or self.entries or self.quotas)
+        return any(vars(self).values())
 
 
 @dataclass
@@ -57,6 +60,9 @@ class Hive:
     to_survey: set[str] = field(default_factory=set)  # and those whose change is to be measured
     rules_gone_from_file: dict[str, set[str]] = field(default_factory=dict)  # by project
     kept_views: dict[str, Any] = field(default_factory=dict)  # of exited agents, until they change
+    tasks: dict[int, Task] = field(default_factory=dict)  # that can still change, oldest first
+    started_tasks: dict[int, Task] = field(default_factory=dict)  # those of them with an agent
+    runs: dict[int, Run] = field(default_factory=dict)
     _present: dict[str, Agent] = field(default_factory=dict)  # so that the exited cost no time
     _rule_sets: dict[Scope, dict[Action, RuleSet]] = field(default_factory=dict)
 
@@ -133,6 +139,9 @@ class Hive:
     ) -> None:
         if topic:
             agent.steers = [steer for steer in agent.steers if steer.topic != topic]
+        if sender is None and (task := self.task_of(agent)):
+            task.question = None  # the operator has answered
+            self.touch_task(task)
         agent.steers.append(Steer(next(self._steer_ids), words, sender, mail, topic))
         self.touch(agent)
 
@@ -140,6 +149,37 @@ class Hive:
         if agent := self.agents.get(entry.agent_id or ""):
             entry.session_id, entry.turn = agent.session.id, agent.turn.number or None
         self.changes.entries.append(entry)
+
+    def launchers_of(self, agent: Agent) -> list[Agent]:
+        """The one that has started it, and so on."""
+        chain = [agent]
+        while (above := self.agents.get(chain[-1].launcher or "")) and not any(
+            above is each for each in chain
+        ):
+            chain.append(above)
+        return chain[1:]
+
+    # Tasks
+
+    def keep_task(self, task: Task) -> None:
+        self.tasks[task.id] = task
+        if task.agent_id:
+            self.started_tasks[task.id] = task
+
+    def touch_task(self, task: Task) -> None:
+        self.keep_task(task)
+        self.changes.tasks.add(task.id)
+
+    def task_of(self, agent: Agent) -> Task | None:
+        """Only until it has been cleared away after that."""
+        task = self.tasks.get(agent.task) if agent.task else None
+        return task if task and (task.is_active or task.is_untidy) else None
+
+    def let_go_of_stored_tasks(self) -> None:
+        for task in [self.tasks[id] for id in self.changes.tasks]:
+            if task.is_over and not task.is_untidy:
+                del self.tasks[task.id]
+                self.started_tasks.pop(task.id, None)
 
     # Scopes
 

@@ -38,6 +38,7 @@ class EntryKind(StrEnum):
     STEER_QUEUED = "steer-queued"
     STEER_DELIVERED = "steer-delivered"
     MERGED = "merged"
+    TASK = "task"
     OVERLAP = "overlap"
     MAIL_SENT = "mail-sent"
     MAIL_READ = "mail-read"
@@ -82,6 +83,7 @@ class Notice(Struct):
         "link",
         "mail",
         "overlap",
+        "report",
     ]
     text: str  # our own words
     detail: str | None = None  # the agent's

@@ -9,6 +9,7 @@ from hivewire.errors import HiveError, did_you_mean
 from hivewire.protocol.letters import BROADCAST, GOD, HUMAN, POSTMASTER
 
 MAX_UNREAD = 2000
+LEADERS_ROOM = 5  # times the hop limit
 SHOWN = 2500  # characters of a body; quoted and in UTF-16, it must still fit a hook's reply
 
 
@@ -55,19 +56,29 @@ def recipients(hive: Hive, sender: str, to: str) -> list[str]:
         raise HiveError(f"{lack} See: hivewire ps")
     for agent in found:
         if not agent.present:
-            raise HiveError(f"{agent.agent_id} has exited. See: hivewire ps")
+            way = f"task retry {agent.task} TEXT" if agent.task and sender == HUMAN else "ps"
+            raise HiveError(f"{agent.agent_id} has exited. See: hivewire {way}")
         if len(agent.steers) >= MAX_UNREAD:
             raise HiveError(f"{agent.agent_id} has {MAX_UNREAD} unread messages already.")
     return [agent.agent_id for agent in found]
 
 
-def continue_thread(hive: Hive, message: Message, parent: Message) -> None:
+def leads(hive: Hive, message: Message) -> bool:
+    """Whether its sender is one who hands out work to its recipient."""
+    sender, reader = hive.agents.get(message.sender), hive.agents.get(message.recipient)
+    return bool(sender and reader and (sender.god or reader.launcher == sender.agent_id)) and not (
+        reader and reader.god
+    )
+
+
+def continue_thread(hive: Hive, message: Message, parent: Message, is_new: bool) -> None:
+    """`is_new` is for what may be a leader's next task, and is given more room."""
     message.thread = parent.thread or parent.id
     if HUMAN not in (message.sender, message.recipient):
         message.hops = parent.hops + 1
-    if message.hops >= hive.config.office.max_hops:
+    if message.hops >= (most := hive.config.office.max_hops * (LEADERS_ROOM if is_new else 1)):
         raise HiveError(
-            f"this exchange has reached the hop limit of {hive.config.office.max_hops}. "
+            f"this exchange has reached the hop limit of {most}. "
             f"Stop replying, or write to {HUMAN}."
         )
 
@@ -79,7 +90,10 @@ def announce(hive: Hive, reader: Agent, message: Message, file: str, wakes: bool
         body += f"\n[Cut here. The whole message is in {file}]"
     heading = f"mail {message.id}" + (f', "{message.subject}"' if message.subject else "")
     if message.sender != POSTMASTER:
-        heading += f" (to answer: {reader.launch.hivewire} mail send {message.sender} TEXT)"
+        way = f"{reader.launch.hivewire} mail send {message.sender} TEXT"
+        if reader.process and reader.process.token_digest:
+            way = f"the tool send_mail, to {message.sender}"
+        heading += f" (to answer: {way})"
     sender = None if message.sender == HUMAN else message.sender if wakes else FROM_HIVE
     hive.enqueue(reader, f"{heading}:\n{body}", sender, mail=message.id)
 

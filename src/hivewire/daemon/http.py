@@ -1,4 +1,4 @@
-"""The daemon's web server: the dashboard, and the route on which CLIs deliver OTLP logs."""
+"""The daemon's web server: the dashboard, agents' tools, and the route for CLIs' OTLP logs."""
 
 import asyncio
 import hmac
@@ -14,6 +14,7 @@ from hivewire import engines
 from hivewire.daemon import operations
 from hivewire.daemon.agents.watcher import Watcher
 from hivewire.daemon.runtime import Runtime
+from hivewire.daemon.tools.route import ToolsRoute
 from hivewire.engines.payloads import UNREADABLE
 from hivewire.protocol import jsonio
 from hivewire.protocol.usage import Finding
@@ -56,6 +57,9 @@ async def serve_http(runtime: Runtime, watcher: Watcher, listening: socket.socke
         ).routes()
     )
     app.router.add_post("/otlp/{agent}/v1/{signal:logs|metrics|traces}", receive_logs)
+    tools = ToolsRoute(runtime, watcher)
+    app.cleanup_ctx.append(tools.lifetime)
+    app.router.add_post("/mcp", tools.handle)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

@@ -21,6 +21,7 @@ from hivewire.daemon.mail.waking import Waker
 from hivewire.daemon.notifier import Notifier
 from hivewire.daemon.port import open_port
 from hivewire.daemon.runtime import Runtime
+from hivewire.daemon.tasks import upkeep
 from hivewire.git.running import abandon_looking
 from hivewire.notify.sending import Courier
 from hivewire.platform import loops
@@ -70,6 +71,7 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
             watcher.history.sweep,
             listener.rebind_if_gone,
             watcher.links.review,
+            partial(upkeep.review, runtime, watcher),
             outboxes.sweep,
             Waker(runtime).review,
             notifier.send_what_is_due,

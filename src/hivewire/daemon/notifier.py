@@ -9,6 +9,14 @@ from hivewire.notify import sending
 from hivewire.text import printable
 
 SETTLE_SECONDS = 0.9  # a prompt that is gone by then was never the operator's to answer
+_IN_THE_REPORT = (
+    "idle",
+    "finished",
+    "looping",
+    "tripped",
+    "budget",
+    "overlap",
+)  # of a task's agent
 
 
 class Notifier:
@@ -28,6 +36,8 @@ class Notifier:
 
     def _still_holds(self, notice: Notice) -> bool:
         agent = self._hive.agents.get(notice.agent_id or "")
+        if agent and agent.task and notice.cause in _IN_THE_REPORT:
+            return False
         return notice.cause != "waiting" or bool(agent and agent.launch.holds)
 
     def _message(self, notice: Notice) -> sending.Message:

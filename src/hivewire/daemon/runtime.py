@@ -35,6 +35,7 @@ class Runtime:
     def __init__(self, paths: HivePaths, store: Store) -> None:
         self.paths, self.store = paths, store
         self.hive: Hive = store.agents.load()
+        store.tasks.load_into(self.hive)
         self.hive.home_folder, self.hive.disk = os.path.expanduser("~"), RealDisk()
         self.url = ""
         self.revision = time.time_ns() // 1000  # of the hive; never that of an earlier daemon
@@ -42,10 +43,12 @@ class Runtime:
             "telemetry secret", secrets.token_urlsafe(24)
         )
         self.port_is_needed = asyncio.Event()
+        self.tools_are_needed = asyncio.Event()
         self.stopping = asyncio.Event()
         self.waiters: dict[str, asyncio.Future[bool]] = {}  # hooks that can wake their agents
         self.claims: dict[str, tuple[int, str]] = {}  # names, by the process that is spawning each
         self.port_claims: dict[int, tuple[int, str]] = {}  # and ranges of ports, by their first
+        self.tidying: dict[int, asyncio.Task[None]] = {}  # by task
         self.store_failure: str | None = None
         self.prices = Prices(paths)
         self._changed = asyncio.Event()
@@ -139,6 +142,7 @@ class Runtime:
         try:
             with store.transaction():
                 store.agents.write(hive)
+                store.tasks.write(hive)
                 store.journal.append(hive.changes.entries)
                 self._standing_gates.write(hive)
         except (StoreError, OSError) as error:
@@ -146,6 +150,7 @@ class Runtime:
             del hive.changes.entries[MAX_UNSTORED_ENTRIES:]
             return False
         store.agents.committed(hive)
+        hive.let_go_of_stored_tasks()
         hive.changes, self.store_failure = Changes(), None
         self._announce()
         return True

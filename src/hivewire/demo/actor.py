@@ -18,13 +18,13 @@ from hivewire import engines
 from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.demo.cast import CAST, Role
+from hivewire.demo.worker import URL_VARIABLE
 from hivewire.errors import HiveError
 from hivewire.platform.paths import HivePaths
 from hivewire.protocol.jsonio import Json
 from hivewire.shim.install import hook_command
 
 TOOL_SECONDS = 1.3
-URL_VARIABLE = "DEMO_MODEL_URL"
 
 
 class Stopped(Exception):

@@ -40,7 +40,7 @@ class ModelServer(ThreadingHTTPServer):
         self.takes_a_step: Callable[[Json], bool] = lambda request: bool(request.get("tools"))
         self.sends_request_ids = True
         self.extra_headers: dict[str, str] = {}
-        self._scripts: dict[str, Callable[[], Step | None]] = {}
+        self._scripts: dict[str, Callable[[Json], Step | None]] = {}
         self._errors: dict[str, Step] = {}
         self._served = 0
         self._lock = threading.Lock()
@@ -56,7 +56,11 @@ class ModelServer(ThreadingHTTPServer):
     def script(self, name: str, steps: Iterable[Step]) -> str:
         """Returns the prompt that starts it."""
         remaining = iter(steps)
-        self._scripts[name] = lambda: next(remaining, None)
+        return self.respond(name, lambda request: next(remaining, None))
+
+    def respond(self, name: str, step_for: Callable[[Json], Step | None]) -> str:
+        """A script whose steps depend on the request."""
+        self._scripts[name] = step_for
         return f"RUN:{name}"
 
     def reply_to(self, exchange: Exchange, provider: Provider) -> Reply:
@@ -67,8 +71,8 @@ class ModelServer(ThreadingHTTPServer):
             step, number = None, self._served
             if asked and asked[-1] in self._scripts and self.takes_a_step(request):
                 name = exchange.script = asked[-1]
-                step = self._errors.get(name) or self._scripts[name]()
-                if step and step.status != 200:
+                step = self._errors.get(name) or self._scripts[name](request)
+                if step and step.status != 200 and step.lasts:
                     self._errors[name] = step
         step = step or Step("done")
         # Every reply's counts differ, so that a lost or doubled one shows in any total.

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,15 +17,18 @@ import psutil
 from hivewire import engines
 from hivewire.api import operations as api
 from hivewire.api.client import Client
-from hivewire.demo.actor import URL_VARIABLE
 from hivewire.demo.cast import CAST, NEAR_ITS_CAP, Role
 from hivewire.demo.model_server import ModelServer
+from hivewire.demo.night_shift import night_shift
+from hivewire.demo.worker import ENGINE, URL_VARIABLE
 from hivewire.platform.paths import HivePaths, write_private
-from hivewire.platform.system import DETACHED
+from hivewire.platform.system import DETACHED, WINDOWS
 
 CONFIG = f"""
 notify.desktop = false
 engines.bridged.bridge = {{api = "anthropic", base_url_env = "{URL_VARIABLE}"}}
+tasks.backoff_seconds = 2
+{ENGINE}
 """
 
 
@@ -50,7 +54,13 @@ def open_office() -> Iterator[Client]:
         client.call(
             api.budget, who=NEAR_ITS_CAP, change={"usd": round((spent["usd"] or 0) / 0.82, 1)}
         )
+        if can_run_tasks():
+            stack.enter_context(night_shift(client, server, folder))
         yield client
+
+
+def can_run_tasks() -> bool:
+    return not WINDOWS and all(map(shutil.which, ("git", "tmux")))
 
 
 def _lay_out(role: Role, folder: Path) -> Path:

@@ -18,7 +18,8 @@ class Step:
 
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
-    status: int = 200  # an error repeats for as long as the CLI retries
+    status: int = 200
+    lasts: bool = True  # an error repeats for as long as the CLI retries
     before: Callable[[], object] | None = None  # run first, and may block
     midway: Callable[[], object] | None = None  # run between the text and the calls
     input_tokens: int | None = None

@@ -7,6 +7,7 @@ from typing import Any
 
 from hivewire.engines import copilot_logs, files, payloads
 from hivewire.engines.descriptor import (
+    SERVER,
     Attachment,
     Engine,
     History,
@@ -14,6 +15,7 @@ from hivewire.engines.descriptor import (
     Transcripts,
     Wiring,
     prompt_by_flag,
+    server_entry,
 )
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
@@ -59,9 +61,14 @@ def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
         for event in _EVENTS
     }
     written = {"plugin.json": {"name": "hivewire"}, "hooks.json": {"version": 1, "hooks": hooks}}
-    return Attachment(
+    attachment = Attachment(
         ["--plugin-dir", str(plugin)], files={plugin / n: c for n, c in written.items()}
     )
+    if wiring.tools_url:
+        servers = server_entry(type="http", url=wiring.tools_url, tools=["*"])
+        attachment.files[path := wiring.folder / "mcp.json"] = {"mcpServers": servers}
+        attachment.flags += [f"--additional-mcp-config=@{path}", f"--allow-tool={SERVER}"]
+    return attachment
 
 
 def _translate(name: str, payload: dict[str, Any]) -> Event:
@@ -127,6 +134,9 @@ ENGINE = Engine(
     check=_check,
     attach=_attach,
     auto_flags=("--yolo",),
+    like_auto="--allow-all(-tools)?",
+    asks_by_default=True,
+    takes_tools=lambda invocation: True,
     prompt=Prompt(r"─\n\u276f ‸ *\n─"),
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     newline_key="S-Enter",

@@ -17,6 +17,15 @@ from hivewire.protocol.events import Abilities, Decision, Event, Kind, State
 from hivewire.protocol.frames import FrameError, to_event
 from hivewire.protocol.usage import Finding, LogFacts
 
+SERVER = "hivewire"  # our MCP server's name
+TOKEN_VARIABLE, URL_VARIABLE = "HIVE_TOOLS_TOKEN", "HIVE_TOOLS_URL"
+
+
+def server_entry(**fields: Any) -> dict[str, Any]:
+    """Our MCP server, as most CLIs spell it. The token stays in the environment."""
+    headers = {"Authorization": f"Bearer ${{{TOKEN_VARIABLE}}}"}
+    return {SERVER: {"headers": headers, **fields}}
+
 
 @dataclass(frozen=True)
 class Release:
@@ -42,6 +51,8 @@ class Wiring:
     outbox: Path = Path()
     identity: dict[str, str] = field(default_factory=dict)  # the variables that hooks need
     waiter: str | None = None  # a shell line that succeeds once the agent should be woken
+    tools_url: str | None = None  # of our MCP server, if this launch is to have it
+    is_for_a_task: bool = False
 
     @property
     def telemetry_header(self) -> dict[str, str]:
@@ -198,6 +209,11 @@ class Engine:
     session_commands: tuple[str, ...] = ()  # first arguments that our flags must follow
     agent_commands: tuple[str, ...] = ()  # other first arguments that start an agent
     auto_flags: tuple[str, ...] | None = None
+    like_auto: str = ""  # a pattern for other arguments that give it all rights
+    never_asks: str = ""  # and for those with which it refuses what it would have asked about
+    asks_by_default: bool = False  # before it runs a command outside a sandbox
+    keeps_flags: tuple[str, ...] = ()  # with a value; other CLIs use them for a prompt
+    takes_tools: Callable[[Invocation], bool] = lambda invocation: False  # of our MCP server
     resume_flags: Callable[[str], list[str]] | None = None
     continue_flags: tuple[str, ...] = ()  # its own, for the latest session in the folder
     # The last arguments, for an opening prompt. It is also told whether it has a terminal.

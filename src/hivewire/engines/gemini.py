@@ -8,6 +8,8 @@ from typing import Any
 
 from hivewire.engines import files, folder_trust, gemini_logs, payloads
 from hivewire.engines.descriptor import (
+    SERVER,
+    URL_VARIABLE,
     Attachment,
     Engine,
     GlobalHook,
@@ -17,6 +19,7 @@ from hivewire.engines.descriptor import (
     TurnFacts,
     Wiring,
     prompt_by_flag,
+    server_entry,
 )
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.records import Asked, Ran, Records
@@ -47,9 +50,12 @@ def _global_hooks(invocation: Invocation, hook: Callable[[str], str]) -> list[Gl
     hooks = payloads.hook_table(
         _KINDS, hook, lambda event: 600_000 if event == "BeforeTool" else 10_000
     )
+    # It takes no server for one launch. It skips this one wherever the variable is not set.
+    servers = server_entry(httpUrl=f"${{{URL_VARIABLE}:-}}")
+    manifest = {"name": "hivewire", "version": "1.0.0", "mcpServers": servers}
     return [
         GlobalHook(folder / "hooks/hooks.json", {"hooks": hooks}),
-        GlobalHook(folder / "gemini-extension.json", {"name": "hivewire", "version": "1.0.0"}),
+        GlobalHook(folder / "gemini-extension.json", manifest),
     ]
 
 
@@ -64,6 +70,12 @@ def _layers(invocation: Invocation) -> list[dict[str, Any]]:
 
 
 def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
+    attachment = _telemetry(invocation, wiring)
+    attachment.flags += [f"--allowed-tools=mcp_{SERVER}_*"] * bool(wiring.tools_url)
+    return attachment
+
+
+def _telemetry(invocation: Invocation, wiring: Wiring) -> Attachment:
     if (
         invocation.has_telemetry_variables
         or any(name.startswith("GEMINI_TELEMETRY") for name in invocation.env)
@@ -163,6 +175,9 @@ ENGINE = Engine(
     attach=_attach,
     global_hooks=_global_hooks,
     auto_flags=("--yolo",),
+    like_auto="-y|--approval-mode yolo",
+    asks_by_default=True,
+    takes_tools=lambda invocation: True,
     prompt=Prompt(r"\n [>*] ‸ *(\n+.+){0,3}\s*\Z", "  Type your message or @path/to/file"),
     resume_flags=lambda session_id: ["--resume", session_id],
     newline_key="S-Enter",

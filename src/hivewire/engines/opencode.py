@@ -6,7 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files, opencode_logs, payloads
-from hivewire.engines.descriptor import Attachment, Engine, History, Release, Wiring, own_session
+from hivewire.engines.descriptor import (
+    SERVER,
+    TOKEN_VARIABLE,
+    Attachment,
+    Engine,
+    History,
+    Release,
+    Wiring,
+    own_session,
+    server_entry,
+)
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.screens import Prompt
 from hivewire.errors import HiveError
@@ -43,6 +53,13 @@ def _check(invocation: Invocation) -> None:
 def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     config = files.parse_json(invocation.env.get(_CONFIG, ""), _CONFIG)
     config["plugin"] = [*config.get("plugin", []), (wiring.plugins / "opencode.mjs").as_uri()]
+    if wiring.tools_url:
+        headers = {"Authorization": f"Bearer {{env:{TOKEN_VARIABLE}}}"}
+        servers = server_entry(type="remote", url=wiring.tools_url, oauth=False, headers=headers)
+        config["mcp"] = table(config.get("mcp")) | servers
+        theirs = config.get("permission") or {}
+        theirs = theirs if isinstance(theirs, dict) else {"*": theirs}
+        config["permission"] = theirs | {f"{SERVER}_*": "allow"}
     return Attachment(env={_CONFIG: json.dumps(config), **wiring.for_plugin(_KINDS)})
 
 
@@ -112,6 +129,7 @@ ENGINE = Engine(
     check=_check,
     attach=_attach,
     auto_flags=("--auto",),
+    takes_tools=lambda invocation: True,
     prompt=Prompt(r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n"),
     resume_flags=lambda session_id: ["--session", session_id],
     newline_key="S-Enter",

@@ -148,6 +148,7 @@ ENGINE = Engine(
     plain_commands="install remove uninstall update list config auth mcp --list-models --export",
     attach=_attach,
     auto_flags=(),  # it never asks
+    takes_tools=lambda invocation: True,
     prompt=Prompt(r"─\n‸ *\n─"),
     resume_flags=lambda session_id: ["--session", session_id],
     newline_key="S-Enter",

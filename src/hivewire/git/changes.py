@@ -101,6 +101,10 @@ def patch(workspace: Workspace, found: Survey) -> Iterator[str]:
                 yield f"{text}\n"
 
 
+def patch_between(git: Git, old: str, new: str) -> str:
+    return git(*_DIFF, old, new, "--")
+
+
 def differing(checkout: Path, commit: str) -> list[str]:
     """The files, new ones included, that are not as that commit has them."""
     with _with_new_files(checkout) as git:

@@ -28,6 +28,10 @@ class Rejected(HiveError):
         self.output, self.conflicts, self.checked = output, conflicts, checked
 
 
+class InTheWay(HiveError):
+    """The state of the user's checkout is at fault."""
+
+
 def _with_identity(git: Git, name: str) -> Git:
     """The user's own, or else the agent's, as on a machine that runs jobs."""
     if git.maybe("var", "GIT_COMMITTER_IDENT") and git.maybe("var", "GIT_AUTHOR_IDENT"):
@@ -97,7 +101,7 @@ def checkout_of(git: Git, branch: str) -> Path | None:
         *common.glob("worktrees/*/rebase-*/head-name"),
     ):
         if note.read_text("utf-8").strip() == f"refs/heads/{branch}":
-            raise HiveError(f"{branch} is being rebased. Finish that, and merge again.")
+            raise InTheWay(f"{branch} is being rebased. Finish that, and merge again.")
     for entry in git("worktree", "list", "--porcelain", "-z").split("\0\0"):
         place, *facts = entry.split("\0")
         if f"branch refs/heads/{branch}" in facts and (path := Path(place[9:])).is_dir():
@@ -114,7 +118,7 @@ def check_room(git: Git, branch: str, old: str, new: str) -> None:
     if checkout := checkout_of(git, branch):
         edited = set(changes.differing(checkout, old))
         if files := [name for name in _touched(git, old, new) if name in edited]:
-            raise HiveError(
+            raise InTheWay(
                 f"nothing was merged: {checkout} has uncommitted changes to {some(files)}. "
                 "Commit or stash them, and merge again."
             )
@@ -138,7 +142,7 @@ def land(git: Git, branch: str, old: str, new: str, journal: Path) -> bool:
         return True
     recover(git, journal, was_killed=said.status < 0)
     if git.commit_of(ref) == old:
-        raise HiveError(f"nothing was merged: {(said.errors or said.out).strip()}")
+        raise InTheWay(f"nothing was merged: {(said.errors or said.out).strip()}")
     return False
 
 

@@ -12,11 +12,12 @@ from hivewire.errors import HiveError
 from hivewire.git import changes
 from hivewire.git.projects import branch_name, checkout_root, repository_root
 from hivewire.git.running import Git
-from hivewire.platform import system
+from hivewire.platform import processes, system
 from hivewire.platform.paths import HivePaths
 from hivewire.text import shorten
 
 INCLUDE_FILE = ".worktreeinclude"
+MARK = "HIVE_RUN_IN"  # a variable of the commands that hivewire runs in a worktree
 
 
 class Origin(NamedTuple):
@@ -77,7 +78,8 @@ def create(tree: Path, start: Origin, branch: str | None, paths: HivePaths) -> l
 
 
 def delete(tree: Path, project: Path, paths: HivePaths) -> None:
-    """With all that is in it. Its branch stays."""
+    """With all that is in it, and what its commands have left running. Its branch stays."""
+    processes.kill_all_with(MARK, str(tree))
     with locked(paths.worktrees_lock):
         shutil.rmtree(tree, ignore_errors=True)
         Git(project).maybe("worktree", "remove", "--force", "--force", str(tree))

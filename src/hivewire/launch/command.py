@@ -26,7 +26,9 @@ def without_our_flags(command: list[str], our_folder: Path) -> list[str]:
     def is_ours(word: str, following: str) -> bool:
         flag, equals, value = word.partition("=")
         path = os.path.expanduser(value if equals else following)
-        return flag in ("--settings", "--plugin-dir") and Path(path).is_relative_to(our_folder)
+        return flag in ("--settings", "--plugin-dir", "--mcp-config") and Path(path).is_relative_to(
+            our_folder
+        )
 
     kept, words = [], iter(zip(command, [*command[1:], ""], strict=False))
     for word, following in words:

@@ -17,6 +17,8 @@ class Options:
     resume: bool = False
     goal: str | None = None
     god: bool = False
+    task: tuple[int, int] | None = None  # its id, and the number of the claim
+    reviews: bool = False  # that task, and does not work on it
     auto: bool = False
     deny: list[str] = field(default_factory=list)
     ask: list[str] = field(default_factory=list)

@@ -20,7 +20,15 @@ from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.api.results import Admission, EarlierLaunch
 from hivewire.config.loading import load_config
-from hivewire.engines.descriptor import Attachment, Bridge, Engine, Wiring
+from hivewire.engines import rights
+from hivewire.engines.descriptor import (
+    TOKEN_VARIABLE,
+    URL_VARIABLE,
+    Attachment,
+    Bridge,
+    Engine,
+    Wiring,
+)
 from hivewire.engines.invocation import Invocation
 from hivewire.errors import HiveError
 from hivewire.git.projects import project_root
@@ -89,6 +97,7 @@ class Plan:
         self.invocation = Invocation(self.command[1:], env, cwd)
         self._has_terminal = options.in_background or (os.isatty(0) and os.isatty(1))
         self._interactive = self._has_terminal and self.engine.is_interactive(self.invocation)
+        self.never_asks = rights.never_asks(self.engine, self.invocation, options.auto)
         self._flags = _asked_for_flags(self.engine, options, self._earlier)
         self._session_id = self._earlier["session_id"] if self._earlier else None
 
@@ -159,6 +168,8 @@ class Plan:
             outbox=paths.outbox(name),
             identity=own,
             waiter=waiter_command(paths) if self._wakes_itself() else None,
+            tools_url=admitted["tools_url"],
+            is_for_a_task=self._options.task is not None,
         )
         attachment = self._start_bridge(self._bridge, wiring, own) if self._bridge else Attachment()
         if engine.attach and (engine.prefers_bridge or not bridged):
@@ -170,7 +181,10 @@ class Plan:
         for path, content in attachment.files.items():
             write_private(path, json.dumps(content, indent=2).encode())
         overrides = attachment.env | own
-        if attachment.uses_loopback:
+        if wiring.tools_url:
+            overrides |= {URL_VARIABLE: wiring.tools_url, TOKEN_VARIABLE: admitted["tools_token"]}
+            overrides[rights.VARIABLE] = json.dumps(invocation.args)
+        if attachment.uses_loopback or wiring.tools_url:
             overrides |= environment.loopback_exemption(invocation.env)
         attachment.flags += self._flags
         argv = self._prompting.added_to(with_attachment(self.command, engine, attachment))
@@ -191,7 +205,7 @@ class Plan:
 
     def _register(self) -> Admission:
         options, engine, invocation = self._options, self.engine, self.invocation
-        home = engine.state_folder(invocation)
+        home, has_hooks = engine.state_folder(invocation), engine.prefers_bridge or not self._bridge
         asked = LaunchOptions(
             pid=os.getpid(),
             name=self._earlier["agent_id"] if self._earlier else options.name,
@@ -210,6 +224,9 @@ class Plan:
             resume=options.resume,
             goal=options.goal,
             god=options.god,
+            task=options.task,
+            takes_tools=has_hooks and not options.reviews and engine.takes_tools(invocation),
+            has_all_rights=rights.has_all_rights(engine, invocation, options.auto),
             deny=options.deny,
             ask=options.ask,
             opening=self._prompting.opening,

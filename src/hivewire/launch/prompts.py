@@ -5,6 +5,7 @@ import re
 
 from hivewire.engines.descriptor import Engine
 from hivewire.engines.invocation import Invocation
+from hivewire.engines.rights import TAKE_A_VALUE
 from hivewire.errors import HiveError
 from hivewire.launch.options import Options
 from hivewire.protocol.events import Opening
@@ -12,12 +13,6 @@ from hivewire.protocol.events import Opening
 MAX_PROMPT_BYTES = 120_000  # Linux takes 128 KiB in one argument
 _SHOWN = 2000  # characters, from which the daemon takes the first line
 _A_SESSION = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|ses_\w+")
-# Any other word may be a prompt, which only makes `wait` more patient.
-_TAKE_A_VALUE = """
-    -m --model -c --config -s --sandbox -a --ask-for-approval --approval-mode --permission-mode
-    --settings --agent --effort --profile --provider --allowedTools --add-dir --mcp-config
-    --append-system-prompt -r --resume --session --session-id
-""".split()
 
 
 class Prompting:
@@ -54,9 +49,10 @@ class Prompting:
 
 
 def _has_a_stray_word(invocation: Invocation) -> bool:
+    """It may be a prompt, which only makes `wait` more patient."""
     pairs = zip(["", *invocation.args], invocation.args, strict=False)
     return any(
-        (" " in word or not word.startswith("-")) and before not in _TAKE_A_VALUE
+        (" " in word or not word.startswith("-")) and before not in TAKE_A_VALUE
         for before, word in pairs
     )
 

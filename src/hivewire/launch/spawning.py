@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from hivewire.api import operations as api
@@ -67,20 +68,26 @@ def _hand_over(listener: socket.socket, env: dict[str, str], options: dict[str, 
 
 
 def _in_the_pane(address: str) -> None:
+    tmux, pane = Tmux(Path(os.environ["TMUX"].rsplit(",", 2)[0])), os.environ["TMUX_PANE"]
     with socket.socket(socket.AF_UNIX) as caller:
-        caller.connect(address)
-        env, options = json.loads(caller.makefile().readline())
-        env["TERM"] = os.environ["TERM"]
-        os.environ.clear()
-        os.environ.update(env)
-        os.chdir(env["PWD"])
         try:
+            caller.connect(address)
+            env, options = json.loads(caller.makefile().readline())
+            env["TERM"] = os.environ["TERM"]
+            os.environ.clear()
+            os.environ.update(env)
+            os.chdir(env["PWD"])
             prepared = Plan(Client(), Options(**options)).join()
-            joined = {"agent_id": prepared.agent_id, "remarks": prepared.remarks}
-            caller.sendall(json.dumps(joined).encode() + b"\n")
+            _tell(caller, {"agent_id": prepared.agent_id, "remarks": prepared.remarks})
             prepared.become()
-        except HiveError as error:
-            caller.sendall(json.dumps({"error": str(error)}).encode() + b"\n")
+        except (HiveError, OSError, ValueError) as error:
+            _tell(caller, {"error": str(error)})
+    tmux.close_pane(pane)  # its caller may have been killed
+
+
+def _tell(caller: socket.socket, answer: dict[str, Any]) -> None:
+    with suppress(OSError):
+        caller.sendall(json.dumps(answer).encode() + b"\n")
 
 
 if __name__ == "__main__":

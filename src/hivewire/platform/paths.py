@@ -47,6 +47,9 @@ class HivePaths:
     def worktree(self, name: str) -> Path:
         return self.worktrees / name
 
+    def task_lock(self, id: int) -> Path:
+        return self.home / "tasks" / f"{id}.lock"
+
     def create(self) -> None:
         for folder in {self.home, self.socket_folder}:
             try:

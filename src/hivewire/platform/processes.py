@@ -72,6 +72,13 @@ def lineage(pid: int) -> list[int]:
         return []
 
 
+def kill_all_with(variable: str, value: str) -> None:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(variable) == value and process.pid != os.getpid():
+                process.kill()
+
+
 def start_time(process: psutil.Process) -> float:
     rounding = 0.0
     if sys.platform == "linux":  # psutil knows the time of boot only to the second

@@ -197,6 +197,9 @@ class Tmux:
         if session and self._socket.exists():
             self._run("kill-session", "-t", f"={session}")
 
+    def close_pane(self, pane: str) -> None:
+        self._run("kill-pane", "-t", pane)
+
     def close_all(self) -> None:
         if self._socket.exists():
             self._run("kill-server")

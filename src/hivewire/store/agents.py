@@ -47,13 +47,13 @@ class Agents:
     def _load(self) -> Hive:
         hive = Hive()
         for [record] in self._run("SELECT record FROM agents"):
-            hive.add(_understood(record, Agent)[0])
+            hive.add(understood(record, Agent)[0])
         for name, session_id in self._run("SELECT agent_id, session_id FROM sessions"):
             hive.agents[name].session.id = session_id
         for id, name, *rest in self._run("SELECT * FROM steers ORDER BY id"):
             hive.agents[name].steers.append(Steer(id, *rest))
         for kind, name, record in self._run("SELECT kind, name, gates FROM scopes"):
-            gates, is_whole = _understood(record, Gates)
+            gates, is_whole = understood(record, Gates)
             if not is_whole:  # a gate that we do not know must not stand open
                 gates.switches.add("paused")
             if kind == "agent":
@@ -64,7 +64,7 @@ class Agents:
             hive.projects.names[root] = name
             hive.projects.marks |= {root: mark} if mark else {}
         for [record] in self._run("SELECT value FROM settings WHERE name = 'quotas'"):
-            hive.quotas = _understood(record, dict[str, dict[str, Quota]])[0]
+            hive.quotas = understood(record, dict[str, dict[str, Quota]])[0]
         for agent in hive.agents.values():
             self._remember(agent)
         return hive
@@ -79,9 +79,11 @@ class Agents:
         for agent in hive.changed_agents():
             self._write_agent(agent)
         if hive.changes.quotas:
-            self._run("REPLACE INTO settings VALUES ('quotas', ?)", [_json(hive.quotas)])
+            self._run("REPLACE INTO settings VALUES ('quotas', ?)", [as_json(hive.quotas)])
         for scope in hive.changed_scopes():
-            self._run("REPLACE INTO scopes VALUES (?, ?, ?)", [*scope, _json(hive.gates_of(scope))])
+            self._run(
+                "REPLACE INTO scopes VALUES (?, ?, ?)", [*scope, as_json(hive.gates_of(scope))]
+            )
         for root in hive.projects.unstored:
             row = [root, hive.projects.names[root], hive.projects.marks.get(root)]
             self._run("REPLACE INTO projects VALUES (?, ?, ?)", row)
@@ -103,7 +105,7 @@ class Agents:
         self._run(
             "INSERT INTO agents VALUES (?, ?)"
             " ON CONFLICT (agent_id) DO UPDATE SET record = excluded.record",
-            [name, _json(replace(agent, gates=Gates(), steers=[], launch=launch))],
+            [name, as_json(replace(agent, gates=Gates(), steers=[], launch=launch))],
         )
         stored = self._stored.get(name, _Stored())
         if agent.since != stored.since:
@@ -122,7 +124,7 @@ class Agents:
                 self._run("REPLACE INTO steers VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
-def _understood(record: str, shape: type[Record]) -> tuple[Record, bool]:
+def understood(record: str, shape: type[Record]) -> tuple[Record, bool]:
     """The record, and whether all of it was understood. A value that a later version has written
     is no damage: its field takes the default, and the rest stands."""
     try:
@@ -146,5 +148,5 @@ def _drop(holder: Any, path: str) -> None:
     del holder[last]
 
 
-def _json(record: object) -> str:
+def as_json(record: object) -> str:
     return msgspec.json.encode(record).decode()

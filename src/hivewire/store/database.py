@@ -19,6 +19,7 @@ from hivewire.store.ledger import Ledger
 from hivewire.store.mail import Mail
 from hivewire.store.migrations import STEPS
 from hivewire.store.settings import Settings
+from hivewire.store.tasks import Tasks
 from hivewire.store.tokens import Tokens
 from hivewire.store.totals import Totals
 
@@ -51,6 +52,7 @@ class Store(Tables):
     def __init__(self, path: Path) -> None:
         super().__init__(database := open_database(path))
         self.agents = Agents(database, self.history)
+        self.tasks = Tasks(database)
         self.settings = Settings(database)
         self.tokens = Tokens(database)
         # Open throughout, because closing it would drop the locks that SQLite holds on it.

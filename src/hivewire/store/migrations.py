@@ -170,6 +170,17 @@ _FORMAT_2 = f"""
     ) WITHOUT ROWID;
     INSERT INTO rollup SELECT *, '' FROM rollup_1;
     DROP TABLE rollup_1;
+    CREATE TABLE tasks (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, state TEXT NOT NULL,
+        is_open INTEGER NOT NULL, updated REAL NOT NULL, usd REAL, record TEXT NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX tasks_by_state ON tasks (state, updated, project, usd);
+    CREATE INDEX tasks_open ON tasks (id) WHERE is_open;
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, ended REAL,
+        record TEXT NOT NULL
+    );
     CREATE TABLE batching (is_on INTEGER);
     {_roll_up_2()}
     """

@@ -15,7 +15,7 @@ CODE_SECONDS = 300
 MAX_BROWSERS = 100  # tabs come and go without signing out
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -28,12 +28,12 @@ class Tokens:
         """Good once, and not for long. With a device's name, it buys a lasting token."""
         now, code = time.monotonic(), secrets.token_urlsafe(18)
         self._codes = {key: entry for key, entry in self._codes.items() if entry[0] > now}
-        self._codes[_digest(code)] = (now + CODE_SECONDS, device)
+        self._codes[digest(code)] = (now + CODE_SECONDS, device)
         return code
 
     def trade(self, code: str) -> tuple[str, bool] | None:
         """The token, and whether it is a lasting one."""
-        expires, device = self._codes.pop(_digest(code), (0, None))
+        expires, device = self._codes.pop(digest(code), (0, None))
         if expires <= time.monotonic():
             return None
         return self.grant("device" if device else "browser", device), device is not None
@@ -42,7 +42,7 @@ class Tokens:
         """It takes the place of an earlier one of that name."""
         token = secrets.token_urlsafe(32)
         with self._database as database:
-            row = [_digest(token), kind, name, time.time()]
+            row = [digest(token), kind, name, time.time()]
             database.execute("REPLACE INTO tokens VALUES (?, ?, ?, ?)", row)
             database.execute(
                 "DELETE FROM tokens WHERE rowid IN (SELECT rowid FROM tokens"
@@ -53,7 +53,7 @@ class Tokens:
 
     def admits(self, token: str, *kinds: Kind) -> bool:
         query = "SELECT kind FROM tokens WHERE digest = ?"
-        return any(kind in kinds for [kind] in self._database.execute(query, [_digest(token)]))
+        return any(kind in kinds for [kind] in self._database.execute(query, [digest(token)]))
 
     def named(self) -> list[Device]:
         query = "SELECT name, kind, created FROM tokens WHERE name IS NOT NULL ORDER BY name"

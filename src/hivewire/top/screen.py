@@ -95,7 +95,8 @@ def _heading(view: View) -> Text:
         return _line("Disconnected: this is out of date. Trying again…", "bold white on red")
     needing, spent = view.floor["needing"], view.floor["today_text"]
     needs = f"{needing} need{'s' * (needing == 1)} you" if needing else "nobody needs you"
-    return _line(f"hivewire · {needs} · {spent} today", "bold yellow" if needing else "bold")
+    tasks = f" · tasks: {counts}" if (counts := view.floor["tasks_text"]) else ""
+    return _line(f"hivewire · {needs} · {spent} today{tasks}", "bold yellow" if needing else "bold")
 
 
 def _table(view: View, most: int) -> Table:

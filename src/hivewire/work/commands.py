@@ -1,11 +1,13 @@
 """Running a repository's set-up and check, once the operator has trusted them."""
 
+import math
 import os
 import re
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +18,7 @@ from typing import TextIO
 from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.config.settings import RepositoryFile
-from hivewire.git import running
+from hivewire.git import running, worktrees
 from hivewire.platform import system
 from hivewire.work import repository_file
 
@@ -27,8 +29,8 @@ _COLOURS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 
 class Failed(Exception):
-    def __init__(self, kind: str, command: str, status: int, output: str) -> None:
-        super().__init__(f"the {kind} command failed with status {status}: {command}")
+    def __init__(self, kind: str, command: str, how: str, output: str) -> None:
+        super().__init__(f"the {kind} command {how}: {command}")
         self.output = output
 
 
@@ -47,10 +49,12 @@ class Place:
     project: str
     port: int
 
-    def run(self, kind: str, command: str, say: Say) -> None:
+    def run(self, kind: str, command: str, say: Say, patience: float | None = None) -> None:
         """Raises Failed. What a set-up leaves running is meant to stay, and a check's is not."""
         say(f"hivewire: running the {kind}: {command}")
         own = {"HIVE_PORT": str(self.port), "HIVE_PROJECT": self.project, "PWD": str(self.tree)}
+        own[worktrees.MARK] = str(self.tree)
+        deadline = time.monotonic() + (patience or math.inf)
         lines: deque[str] = deque(maxlen=KEPT_LINES)
         # A file, because a pipe would stay open for as long as a server that it starts.
         with tempfile.NamedTemporaryFile("ab") as log, _reader(log.name) as reader:
@@ -66,7 +70,7 @@ class Place:
             )
             status, unfinished = None, ""
             try:
-                while status is None:
+                while status is None and time.monotonic() < deadline:
                     with suppress(subprocess.TimeoutExpired):
                         status = child.wait(0.05)
                     *new, unfinished = _COLOURS.sub("", unfinished + reader.read()).split("\n")
@@ -76,9 +80,10 @@ class Place:
             finally:
                 if status != 0 or kind == "check":
                     _end_group(child)
-        if status:
+        if status != 0:
+            how = f"failed with status {status}" if status else f"took over {patience:g} s"
             cut = ["…"] * (len(lines) == KEPT_LINES)
-            raise Failed(kind, command, status, "\n".join([*cut, *lines]))
+            raise Failed(kind, command, how, "\n".join([*cut, *lines]))
 
 
 def _reader(path: str) -> TextIO:

@@ -82,6 +82,7 @@ class Process(Struct, omit_defaults=True):
     terminal_modes: list[int] | None = None  # as they were when it was frozen
     excused: bool = False  # the operator has let it go on, though its hooks are silent
     last_told: tuple[int, str] | None = None  # on its standard error, and in which turn
+    token_digest: str | None = None  # of the token with which it reaches our MCP tools
     cli_pid: int | None = None  # the process that fires the hooks, perhaps under a wrapper
 
     @property
@@ -108,6 +109,7 @@ class Launch(Struct, omit_defaults=True):
     time: float = 0  # usage from before this belongs to someone else
     program: str | None = None  # without its arguments, which may hold keys
     had_arguments: bool = False
+    has_all_rights: bool = False  # its CLI does anything without asking
     options: dict[str, Any] = {}  # those of `run` that `restore` gives again
     hivewire: str = "hivewire"  # the command, as this agent's shell would find it
     tmux_session: str | None = None
@@ -154,9 +156,15 @@ class Spending(Struct, omit_defaults=True):
     """Over all of an agent's launches."""
 
     total: Spend = Spend()
+    by_workers: Spend = Spend()  # those that it has started, and theirs
+    passed_on: Spend = Spend()  # how much of its total its launcher and its task know of
     last_unpriced: tuple[str | None, float] | None = None  # that request's model and time
     over_budget: tuple[StopReason, str] | None = None
     warned_of: list[str] = []  # caps
+
+    @property
+    def with_workers(self) -> Spend:
+        return self.total + self.by_workers
 
 
 class Turn(Struct, omit_defaults=True):
@@ -205,6 +213,7 @@ class Agent(Struct, omit_defaults=True):
     project: str | None = None  # the root folder of its repository
     branch: str | None = None
     launcher: str | None = None  # the agent that started it
+    task: int | None = None  # that it works on or reviews
     goal: str | None = None
     goal_from: str | None = None  # an agent; None is the operator
     god: bool = False

@@ -18,15 +18,25 @@ def introduction(hive: Hive, reader: Agent) -> str | None:
     reader.launch.introduced, run = True, reader.launch.hivewire
     words = (
         f"You are agent {reader.agent_id} in a hivewire hive, where other agents may be at work. "
-        f"`{run} ps` lists them. If your task calls for it, write to one with "
-        f"`{run} mail send NAME TEXT`; NAME can also be human. Answers reach you by themselves."
     )
-    if reader.god:
+    if reader.process.token_digest:
         words += (
-            " You lead the team. That program's other commands: `spawn --name NAME [--worktree] "
-            "--prompt TASK CLI`, `steer NAME TEXT`, `wait NAME...`, `result NAME`, `diff NAME`, "
-            "`peek NAME`, `kill NAME`. You are told when a worker finishes, trips or exits."
+            "Reach the hive through the tools of the MCP server hivewire, and not through a shell: "
+            "send_mail, list_agents, read_result and ask_human. Answers reach you by themselves."
         )
+        ways = "Its further tools: add_task, spawn_agent, steer_agent, wait_for and kill_agent"
+    else:
+        words += (
+            f"`{run} ps` lists them. If your task calls for it, write to one with "
+            f"`{run} mail send NAME TEXT`; NAME can also be human. Answers reach you by themselves."
+        )
+        ways = (
+            "That program's other commands: `spawn --name NAME [--worktree] --prompt TASK CLI`, "
+            "`steer NAME TEXT`, `wait NAME...`, `result NAME`, `diff NAME`, `peek NAME`, "
+            "`kill NAME`, `task add TEXT`"
+        )
+    if reader.god:
+        words += f" You lead the team. {ways}. You are told when a worker finishes, trips or exits."
     return words
 
 
@@ -60,7 +70,7 @@ def subject_of(hive: Hive, steer: Steer) -> Agent | None:
 def tell_gods(hive: Hive, worker: Agent, news: str) -> None:
     """Only the latest news of a worker is kept, and it starts a turn only if the worker is in the
     background or the god's own: the operator's own sessions are no reason to spend money."""
-    if worker.god:
+    if worker.god or hive.task_of(worker):
         return
     about = f"{WORKER}{worker.agent_id}"
     for god in [agent for agent in hive.present() if agent.god]:

@@ -14,6 +14,7 @@ from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind
 from hivewire.core.spending import budgets, limits
 from hivewire.core.spending.spend import Caps
+from hivewire.core.tasks import moves
 from hivewire.errors import HiveError
 from hivewire.protocol.events import NAME_RULE, LaunchOptions, State, is_agent_name
 from hivewire.protocol.letters import BROADCAST, HUMAN, POSTMASTER
@@ -78,7 +79,7 @@ def admit(
         )
     own = [(action, rule) for action in ACTIONS for rule in getattr(asked, action)]
     remarks = [f"{rule}: {remark}" for _, rule in own for remark in check_rule(rule)]
-    rules = _inherited_rules(hive, launcher, asked) + own
+    rules = inherited_rules(hive, launcher, asked.project) + own
     if rules and not asked.can.deny:
         raise HiveError(f"{asked.engine} {rule_lists.NO_TOOL_CALLS}. Run it without rules.")
     sender = launcher.agent_id if launcher else None
@@ -89,7 +90,10 @@ def admit(
     returning, has_caps = name in hive.agents, asked.usd is not None or asked.tokens is not None
     if launcher and returning and has_caps:
         raise HiveError(f"only the operator may change {name}'s budget.")
-    if asked.hides_usage and (has_caps or _would_be_capped(hive, name, asked, now)):
+    task = moves.claimed(hive, *asked.task) if asked.task else None
+    if task and (launcher or name not in (task.agent_id, task.reviewer)):
+        raise HiveError(f"only `work` starts the agents of task {task.id}.")
+    if asked.hides_usage and (has_caps or _would_be_capped(hive, name, asked, sender, now)):
         raise HiveError(
             f"with {asked.hides_usage}, {asked.engine} reports no usage, so a cap could not be "
             "kept. Leave that out, or remove the cap."
@@ -98,7 +102,11 @@ def admit(
     agent = hive.join(name, now)
     remarks += _inheritance(agent) if returning else []
     _start(hive, agent, asked, process, now)
-    agent.launcher = sender or agent.launcher
+    budgets.pass_on(hive, agent)
+    agent.launcher, agent.spending.passed_on = sender or agent.launcher, agent.spending.total
+    if task:
+        agent.task = task.id
+        moves.note_launch(hive, task, agent)
     hive.log(Entry(now, name, EntryKind.LAUNCHED, summary=asked.engine))
     if asked.goal:
         controls.set_goal(hive, agent, asked.goal, sender, now)
@@ -112,20 +120,21 @@ def admit(
     return agent, remarks + _shared_gates(hive, agent)
 
 
-def _would_be_capped(hive: Hive, name: str, asked: LaunchOptions, now: float) -> bool:
+def _would_be_capped(
+    hive: Hive, name: str, asked: LaunchOptions, launcher: str | None, now: float
+) -> bool:
     agent = replace(hive.agents.get(name) or Agent(name, now), project=asked.project)
+    agent.launcher, agent.task = launcher or agent.launcher, asked.task and asked.task[0]
     return any(limit.unit != "quota" for limit in limits.limits_on(hive, agent, now))
 
 
-def _inherited_rules(
-    hive: Hive, launcher: Agent | None, asked: LaunchOptions
-) -> list[tuple[Action, str]]:
+def inherited_rules(hive: Hive, launcher: Agent | None, project: str) -> list[tuple[Action, str]]:
     """Its launcher's own, and those of its launcher's project if it starts outside that."""
     scopes = hive.scopes_of(launcher) if launcher else ()
     return [
         (action, rule)
         for scope in scopes
-        if scope not in (HIVE, Scope("project", asked.project))
+        if scope not in (HIVE, Scope("project", project))
         for action in ACTIONS
         for rule in hive.rules(scope, action)
     ]
@@ -150,6 +159,7 @@ def _start(hive: Hive, agent: Agent, asked: LaunchOptions, process: Process, now
         time=now,
         program=asked.program,
         had_arguments=asked.had_arguments,
+        has_all_rights=asked.has_all_rights,
         options=asked.lasting,
         hivewire=asked.hivewire,
         tmux_session=asked.tmux_session,

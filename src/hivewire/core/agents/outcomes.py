@@ -15,7 +15,8 @@ _LOOKED_AT = 2000
 
 # By the API's status, or else by the words with which a CLI reports it.
 _FAILURES = (
-    ("Out of credit or quota", "402", r"insufficient.quota|credit balance|billing|usage limit"),
+    ("Plan used up", "", r"usage.limit|hit your [\w -]*limit|(hour|daily|weekly) limit"),
+    ("Out of credit or quota", "402", r"insufficient.quota|credit balance|billing"),
     ("Rate limited", "429", r"rate.?limit|too many requests|resource.exhausted"),
     ("Overloaded", "503 529", r"overloaded|high demand|at capacity"),
     ("Not signed in", "401", r"authentication|unauthorized|api key|/login"),
@@ -37,6 +38,13 @@ def first_line(words: str | None) -> str | None:
     line, _, rest = _PREAMBLE.sub("", (words or "").lstrip()[:_LOOKED_AT]).partition("\n")
     line = text.printable(_A_KEY.sub("…", line.strip())) + " …" * bool(rest.strip())
     return text.shorten(line, MAX_LINE) or None
+
+
+def title(words: str) -> str:
+    """A task's first line."""
+    return text.shorten(
+        text.printable(words.partition("\n")[0].strip().removeprefix("# ")), MAX_LINE
+    )
 
 
 def is_a_prompt(words: object) -> bool:
@@ -124,16 +132,18 @@ def conclude(hive: Hive, agent: Agent) -> None:
         hive.notices.append(Notice(agent.agent_id, "finished", words, detail))
 
 
-def digest(hive: Hive, worker: Agent) -> str:
+def digest(hive: Hive, worker: Agent, god: Agent) -> str:
     """For a god, and worded when it is delivered, so that none of it is stored."""
     talk, change, turn = hive.talk_of(worker), worker.change, worker.turn
     line = None if worker.in_turn else talk.line
+    has_tools = god.process and god.process.token_digest
+    way = "the tool read_result, with the name" if has_tools else f"{god.launch.hivewire} result"
     sentences = [
         talk.asked and f"It was asked: {json.dumps(talk.asked, ensure_ascii=False)}.",
         line and f"Its answer, in its own words, begins: {json.dumps(line, ensure_ascii=False)}.",
         turn.failure and f"The error: {turn.failure}.",
         turn.asks and "It ends with a question.",
         change and f"Its change: {text.change(change.files, change.added, change.removed)}.",
-        line and f"For all of it: {worker.launch.hivewire} result {worker.agent_id}",
+        line and f"For all of it: {way} {worker.agent_id}",
     ]
     return "".join(f" {each}" for each in sentences if each)

@@ -60,7 +60,7 @@ def context_for(hive: Hive, agent: Agent, *, opening: bool, steers: bool) -> Dec
             continue
         worded = word(steer.sender, steer.text)
         if worker := colleagues.subject_of(hive, steer):
-            worded += outcomes.digest(hive, worker)
+            worded += outcomes.digest(hive, worker, agent)
         if parts and utf16_length("\n\n".join([*parts, worded])) > MAX_CONTEXT:
             break  # it goes with the next event
         parts.append(worded)

@@ -10,7 +10,7 @@ from hivewire.core.gates.controls import log_for, wake_if_cut_short
 from hivewire.core.gates.scopes import Scope
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind, Notice
-from hivewire.core.spending.limits import Limit, limits_on, shared_limits
+from hivewire.core.spending.limits import Limit, limits_on
 from hivewire.core.spending.spend import Caps, Spend
 from hivewire.protocol.usage import NO_USAGE
 from hivewire.protocol.values import Count, Dollars, Percent
@@ -43,6 +43,8 @@ def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] 
     if limit.is_at(1):
         option = "more" if limit.period == "allowance" else limit.unit
         raise_it = f"To go on: hivewire budget {who} --{option} N"
+        if limit.period in ("task", "run"):
+            raise_it = f"To go on: hivewire task retry {agent.task}"
         if limit.unit == "quota":
             return "quota", f"Stopped at {limit}, until that window resets. {raise_it}"
         return "budget", f"Over budget: {limit} spent. {raise_it}"
@@ -58,6 +60,7 @@ def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] 
 
 def review(hive: Hive, agent: Agent, now: float) -> None:
     """Stop or free the agent, and warn once of each cap. Gates only read the result."""
+    pass_on(hive, agent)
     limits = limits_on(hive, agent, now)
     stops = [(stop, limit) for limit in limits if (stop := _stop_for(agent, limit, now))]
     was, agent.spending.over_budget = agent.spending.over_budget, stops[0][0] if stops else None
@@ -125,15 +128,34 @@ def count(hive: Hive, agent: Agent, added: Spend, time: float) -> None:
             hive.spent_since[scope, start] = spent + added
 
 
+def pass_on(hive: Hive, agent: Agent) -> None:
+    """Bring its launchers, its task and that task's run up to date with its total."""
+    spending = agent.spending
+    if not (agent.launcher or agent.task) or spending.passed_on == spending.total:
+        return
+    added, spending.passed_on = spending.total + -spending.passed_on, spending.total
+    for launcher in hive.launchers_of(agent):
+        launcher.spending.by_workers += replace(added, unpriced=0)
+        hive.touch(launcher)
+    if task := hive.tasks.get(agent.task or 0):
+        task.unpriced += added.unpriced
+        hive.touch_task(task)
+        if added.usd is not None:
+            task.usd = (task.usd or 0) + added.usd
+            if run := hive.task_of(agent) and hive.runs.get(task.run or 0):
+                run.spent += added.usd
+                hive.changes.runs.add(run.id)
+
+
 def shared_levels(hive: Hive, agent: Agent) -> list[tuple[bool, bool]]:
     """When its spending changes these, other agents must be reviewed too."""
-    limits = (limit for scope in hive.scopes_of(agent)[1:] for limit in shared_limits(hive, scope))
+    limits = (each for each in limits_on(hive, agent, 0) if each.unit != "quota")
     return [(limit.is_at(WARN_AT), limit.is_at(1)) for limit in limits]
 
 
 def set_caps(hive: Hive, scope: Scope, change: Change, now: float) -> None:
     """The caller must then review the scope's agents."""
-    before = hive.find(scope.agent_id).spending.total if scope.agent_id else Spend()
+    before = hive.find(scope.agent_id).spending.with_workers if scope.agent_id else Spend()
     gates = hive.edit_gates(scope)
     caps = Caps() if change.off else gates.caps
     if change.usd is not None:

@@ -1,7 +1,7 @@
 """Which caps on dollars, tokens and quota apply to an agent, and how much of each is used."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Literal
 
@@ -23,10 +23,11 @@ class Limit:
     unit: Literal["usd", "tokens", "quota"]
     cap: float
     used: float
-    period: str  # total, day, allowance, or a plan's window
+    period: str  # total, day, allowance, task, run, or a plan's window
     start: float = 0
     resets_at: float | None = None
     unpriced: bool = False  # an agent's request that this cap should count has no price or no usage
+    whose: str | None = None  # if that is not the agent itself or its shared scope
 
     @property
     def key(self) -> str:
@@ -38,9 +39,8 @@ class Limit:
     def __str__(self) -> str:
         if self.unit == "quota":
             return f"{self.used:.0f}% of the plan's {self.period} quota, capped at {self.cap:g}%"
-        whose = {"day": f"the {self.scope.kind}'s daily", "allowance": "an allowed"}.get(
-            self.period, "its"
-        )
+        wordings = {"day": f"the {self.scope.kind}'s daily", "allowance": "an allowed"}
+        whose = self.whose or wordings.get(self.period, "its")
         if self.unit == "usd":
             return f"{text.dollars(self.used)} of {whose} {text.dollars(self.cap)}"
         return f"{self.used:,.0f} of {whose} {self.cap:,.0f} tokens"
@@ -81,16 +81,49 @@ def counted_periods(hive: Hive) -> set[tuple[Scope, float]]:
 
 
 def own_limits(hive: Hive, agent: Agent) -> Iterator[Limit]:
-    caps, spend, configured = agent.gates.caps, agent.spending.total, hive.config.budget
+    """A cap that was set for this agent covers its workers too. The default is for each alone."""
+    caps, spending, configured = agent.gates.caps, agent.spending, hive.config.budget
     if (usd := _first(caps.usd, configured.agent_usd)) is not None:
+        spend = spending.total if caps.usd is None else spending.with_workers
         spent = (spend.usd or 0) - (caps.before.usd or 0)
         period = "allowance" if caps.since else "total"
         unpriced = spend.unpriced > caps.before.unpriced
         yield Limit(agent.scope, "usd", usd, spent, period, caps.since or 0, None, unpriced)
     if (tokens := _first(caps.tokens, configured.agent_tokens)) is not None:
+        spend = spending.total if caps.tokens is None else spending.with_workers
         yield Limit(
             agent.scope, "tokens", tokens, spend.tokens, "total", unpriced=_lacks_usage(agent, 0)
         )
+
+
+def _has_unpriced(agent: Agent, unit: str) -> bool:
+    """In this launch."""
+    last = agent.spending.last_unpriced if agent.spending.total.unpriced else None
+    return bool(last and last[1] >= agent.launch.time and (unit == "usd" or last[0] == NO_USAGE))
+
+
+def launchers_limits(hive: Hive, agent: Agent) -> Iterator[Limit]:
+    for launcher in hive.launchers_of(agent):
+        for limit in own_limits(hive, launcher):
+            if getattr(launcher.gates.caps, limit.unit) is not None:
+                unpriced = _has_unpriced(agent, limit.unit)
+                yield replace(limit, whose=f"{launcher.agent_id}'s", unpriced=unpriced)
+
+
+def task_limits(hive: Hive, agent: Agent) -> Iterator[Limit]:
+    """The caps of `work`, which hold whether or not that is still running."""
+    task = hive.task_of(agent)
+    if task and (run := hive.runs.get(task.run or 0)):
+        unpriced = _has_unpriced(agent, "usd")
+        for whole, cap, used in (
+            ("task", run.usd_each, task.usd_in_run),
+            ("run", run.usd, run.spent),
+        ):
+            if cap is not None:
+                whose = f"the {whole}'s"
+                yield Limit(
+                    agent.scope, "usd", cap, used, whole, run.started, None, unpriced, whose
+                )
 
 
 def quota_cap(hive: Hive, scope: Scope) -> float | None:
@@ -110,10 +143,14 @@ def quota_limits(hive: Hive, agent: Agent, now: float) -> Iterator[Limit]:
 
 def limits_on(hive: Hive, agent: Agent, now: float) -> list[Limit]:
     shared = (shared_limits(hive, scope, agent) for scope in hive.scopes_of(agent)[1:])
-    return [*own_limits(hive, agent), *chain.from_iterable(shared), *quota_limits(hive, agent, now)]
+    found = [*own_limits(hive, agent), *chain.from_iterable(shared)]
+    if agent.launcher or agent.task:
+        found += [*launchers_limits(hive, agent), *task_limits(hive, agent)]
+    return [*found, *quota_limits(hive, agent, now)]
 
 
 def own_usd_cap(hive: Hive, agent: Agent) -> float | None:
     """As a figure to set beside its total spend."""
     cap = _first(agent.gates.caps.usd, hive.config.budget.agent_usd)
-    return None if cap is None else cap + (agent.gates.caps.before.usd or 0)
+    others = 0 if agent.gates.caps.usd is None else agent.spending.by_workers.usd or 0
+    return None if cap is None else max(cap + (agent.gates.caps.before.usd or 0) - others, 0)

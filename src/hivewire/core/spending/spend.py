@@ -16,6 +16,9 @@ class Spend(Struct, frozen=True, omit_defaults=True):
             self.unpriced + other.unpriced,
         )
 
+    def __neg__(self) -> "Spend":
+        return Spend(self.usd and -self.usd, -self.tokens, -self.unpriced)
+
 
 class Caps(Struct, frozen=True, omit_defaults=True):
     usd: float | None = None

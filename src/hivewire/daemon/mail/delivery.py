@@ -18,10 +18,12 @@ from hivewire.core.summary import summarise
 from hivewire.daemon.runtime import Runtime
 from hivewire.errors import HiveError
 from hivewire.platform.paths import write_private
+from hivewire.protocol.events import Kind
 from hivewire.protocol.letters import HUMAN, POSTMASTER, Letter
 from hivewire.store.database import StoreError
 
 REPLY_SECONDS = 600  # a letter that comes back within this is a reply, whatever it says
+LOOKED_BACK = 50  # entries of the journal
 WAKING_BOUNCES = 3  # within that time; more would only feed a loop
 
 
@@ -35,8 +37,8 @@ def send(runtime: Runtime, sender: str, letter: Letter, source: str | None = Non
     if not letter.body.strip():
         raise HiveError("the message is empty.")
     answered = runtime.store.mail.get(letter.in_reply_to) if letter.in_reply_to else None
-    messages = []
-    for recipient in mail.recipients(runtime.hive, sender, letter.to):
+    hive, messages = runtime.hive, []
+    for recipient in mail.recipients(hive, sender, letter.to):
         message = Message(
             time=time.time(),
             sender=sender,
@@ -46,7 +48,9 @@ def send(runtime: Runtime, sender: str, letter: Letter, source: str | None = Non
             in_reply_to=answered.id if answered else None,
         )
         if parent := answered or _awaiting_reply(runtime, message):
-            mail.continue_thread(runtime.hive, message, parent)
+            is_new = _is_a_new_task(runtime, message if mail.leads(hive, message) else parent)
+            if not (is_new and mail.leads(hive, message) and _has_worked(runtime, message)):
+                mail.continue_thread(hive, message, parent, is_new)
         messages.append(message)
     _deliver(runtime, messages, source, wakes=True)
     return messages
@@ -55,6 +59,24 @@ def send(runtime: Runtime, sender: str, letter: Letter, source: str | None = Non
 def _awaiting_reply(runtime: Runtime, message: Message) -> Message | None:
     theirs = runtime.store.mail.between(message.recipient, message.sender)
     return theirs[0] if theirs and message.time - theirs[0].time < REPLY_SECONDS else None
+
+
+def _is_a_new_task(runtime: Runtime, message: Message) -> bool:
+    """A leader's letter that answers nothing, in words that it has not used lately."""
+    most = runtime.hive.config.office.max_hops
+    earlier = runtime.store.mail.between(message.sender, message.recipient, most)
+    repeats = any(each.body == message.body and each.id != message.id for each in earlier)
+    return mail.leads(runtime.hive, message) and not (message.in_reply_to or repeats)
+
+
+def _has_worked(runtime: Runtime, message: Message) -> bool:
+    """Whether its recipient has made a call since the last letter, beside that for an answer."""
+    journal, name = runtime.store.journal, message.recipient
+    since = max((each.time for each in runtime.store.mail.between(message.sender, name)), default=0)
+    entries = journal.read(name, journal.start_of_last(name, LOOKED_BACK), LOOKED_BACK).values()
+    return (
+        sum(e.time > since and str(e.event) in (Kind.PRE_TOOL, Kind.TOOL_USE) for e in entries) > 1
+    )
 
 
 def bounce(runtime: Runtime, sender: str, why: str, kept: Path, source: str) -> None:

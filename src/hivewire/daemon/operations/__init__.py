@@ -23,9 +23,10 @@ from hivewire.platform.system import WINDOWS
 from hivewire.protocol.frames import Request
 from hivewire.store.database import StoreError
 
-for (
-    _subject
-) in "agents controls dashboard history mail processes removal rules service spending work".split():
+_SUBJECTS = """
+    agents controls dashboard history mail processes rules runs service spending tasks work workers
+"""
+for _subject in _SUBJECTS.split():
     import_module(f"{__name__}.{_subject}")
 
 

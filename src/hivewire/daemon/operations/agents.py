@@ -4,6 +4,7 @@ import asyncio
 import os
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -16,6 +17,7 @@ from hivewire.core.agents.agent import Agent, Process
 from hivewire.core.spending import budgets, limits
 from hivewire.daemon.mail import mailboxes
 from hivewire.daemon.operations.registry import Context, Seconds, handles
+from hivewire.daemon.runtime import Runtime
 from hivewire.daemon.work import ports
 from hivewire.errors import HiveError
 from hivewire.git.projects import branch_name, checkout_root, project_root
@@ -26,6 +28,7 @@ from hivewire.platform.tmux import Tmux
 from hivewire.protocol.events import LaunchOptions
 from hivewire.protocol.values import Count, FilePath
 from hivewire.protocol.workspace import Change, Workspace
+from hivewire.store.tokens import digest
 from hivewire.views import agents as views
 from hivewire.views import journal
 
@@ -109,13 +112,13 @@ async def restorable(context: Context, *, who: str | None) -> list[EarlierLaunch
     if who and (agents[0].present or not agents[0].launch.program):
         problem = "is still running" if agents[0].present else "was not started by hivewire"
         raise HiveError(f"{who} {problem}. See: hivewire ps -a")
+    return [_earlier_launch(agent, conversation_of(agent)) for agent in agents]
 
-    def session_of(agent: Agent) -> str | None:
-        """A CLI names its session before the first prompt, but has none to open until then."""
-        files = agent.launch.transcripts
-        return agent.session.id if not files or any(map(os.path.exists, files)) else None
 
-    return [_earlier_launch(agent, session_of(agent)) for agent in agents]
+def conversation_of(agent: Agent) -> str | None:
+    """A CLI names its session before the first prompt, but has none to open until then."""
+    files = agent.launch.transcripts
+    return agent.session.id if not files or any(map(os.path.exists, files)) else None
 
 
 def _earlier_launch(agent: Agent, session_id: str | None) -> EarlierLaunch:
@@ -133,7 +136,7 @@ def _earlier_launch(agent: Agent, session_id: str | None) -> EarlierLaunch:
 @handles(api.claim_name, fresh=True)
 async def claim_name(context: Context, *, name: str | None, cwd: str, engine: str, pid: int) -> str:
     name = _free_name(context, name, project_root(cwd), engine)
-    if name in context.runtime.claims:
+    if context.runtime.claims.get(name, (pid,))[0] != pid:
         raise HiveError(f"{name} is being started already. Choose another --name.")
     context.runtime.claims[name] = (pid, processes.birth(pid) or "")
     return name
@@ -142,17 +145,21 @@ async def claim_name(context: Context, *, name: str | None, cwd: str, engine: st
 def _free_name(context: Context, name: str | None, project: str, engine: str) -> str:
     runtime, hive = context.runtime, context.hive
     runtime.claims = {each: by for each, by in runtime.claims.items() if processes.lives(*by)}
-    known = set(map(str.lower, [*hive.agents, *runtime.claims]))
-
-    def taken(name: str) -> bool:  # a name in the ledger would bring its costs along
-        in_use = name.lower() in known or runtime.paths.worktree(name).exists()
-        return in_use or runtime.store.ledger.knows(name)
-
     name = name or launching.fresh_name(
-        hive.projects.name_of(runtime.find_project(project)), engine, taken
+        hive.projects.name_of(runtime.find_project(project)), engine, taken_names(runtime)
     )
     launching.check_name(hive, name)
     return name
+
+
+def taken_names(runtime: Runtime) -> Callable[[str], bool]:
+    known = set(map(str.lower, [*runtime.hive.agents, *runtime.claims]))
+
+    def is_taken(name: str) -> bool:  # a name in the ledger would bring its costs along
+        in_use = name.lower() in known or runtime.paths.worktree(name).exists()
+        return in_use or runtime.store.ledger.knows(name)
+
+    return is_taken
 
 
 @handles(api.launch, writes=True, fresh=True)
@@ -183,6 +190,11 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
         options.wakeable,
     )
     agent, remarks = launching.admit(hive, name, options, process, context.caller, context.now)
+    token, has_tools = (
+        secrets.token_urlsafe(32),
+        options.takes_tools and (agent.god or options.task),
+    )
+    process.token_digest = digest(token) if has_tools else None
     agent.branch = branch_name(Path(options.cwd))
     if worktree:
         worktree.port = worktree.port or ports.claim(runtime, options.pid)
@@ -191,8 +203,10 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
         agent.in_place = in_place
     if not (options.resume or (worktree and agent.change)):
         agent.change = Change() if agent.workspace else None
-    if engines.of(options.engine).read_log_record:
-        runtime.port_is_needed.set()  # before its first telemetry comes
+    if has_tools or engines.of(options.engine).read_log_record:
+        runtime.port_is_needed.set()  # before its first request comes
+    if has_tools:
+        runtime.tools_are_needed.set()
     await mailboxes.make(runtime.paths, name)
     await asyncio.to_thread(Tmux(runtime.paths).close, earlier_terminal)
     in_dollars = any(limit.unit == "usd" for limit in limits.limits_on(hive, agent, context.now))
@@ -209,6 +223,8 @@ async def launch(context: Context, *, options: LaunchOptions) -> Admission:
         "port": worktree.port if worktree else None,
         "telemetry_url": f"{runtime.url}/otlp/{quote(name)}/v1/logs",
         "telemetry_secret": runtime.secret,
+        "tools_url": f"{runtime.url}/mcp" if has_tools else None,
+        "tools_token": token,
     }
 
 

@@ -1,6 +1,7 @@
 """Operations behind the dashboard and `top`."""
 
 import time
+from collections import Counter
 from datetime import date
 from itertools import pairwise
 from typing import Annotated
@@ -60,6 +61,9 @@ async def floor(
         "mail": [letter.public() for letter in letters],
         "needing": len(needing),
         "today_text": text.dollars(today.usd if today.unpriced else today.usd or 0, today.unpriced),
+        "tasks_text": text.task_counts(
+            Counter(t.state for t in hive.tasks.values() if not t.is_over)
+        ),
     }
 
 

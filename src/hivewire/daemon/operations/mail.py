@@ -12,6 +12,7 @@ from hivewire.daemon.mail import delivery, outboxes
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.errors import HiveError
 from hivewire.protocol.letters import HUMAN, Letter
+from hivewire.protocol.tasks import MAX_REMARK
 from hivewire.protocol.values import Count, Label
 from hivewire.store.database import Tables
 from hivewire.text import shorten
@@ -41,6 +42,20 @@ async def mail_send(context: Context, *, letter: Draft, file: Label | None = Non
             else controls.when_it_reads(hive, hive.agents[message.recipient])
         )
         for message in delivery.send(runtime, sender, checked, file and f"{sender}/{file!a}")
+    ]
+
+
+@handles(api.ask_human, writes=True)
+async def ask_human(context: Context, *, question: str) -> list[str]:
+    if not (agent := _correspondent(context)):
+        raise HiveError("that is for agents.")
+    delivery.send(context.runtime, agent.agent_id, Letter(HUMAN, question, "A question"))
+    if task := context.hive.task_of(agent):
+        task.question = shorten(question, MAX_REMARK)
+        context.hive.touch_task(task)
+    return [
+        "The human has your question, and may take hours. Do what you can without the answer, "
+        "and then end your turn. The answer will reach you as a message."
     ]
 
 

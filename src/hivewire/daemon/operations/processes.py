@@ -5,10 +5,11 @@ import asyncio
 from hivewire.api import operations as api
 from hivewire.api.results import BridgeView
 from hivewire.core.agents.agent import Agent
-from hivewire.core.journal import Entry, EntryKind
-from hivewire.daemon.agents import ending
+from hivewire.core.tasks import moves
+from hivewire.daemon.agents import removal
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.errors import HiveError
+from hivewire.git.projects import project_root
 from hivewire.platform import processes
 from hivewire.platform.system import WINDOWS
 from hivewire.platform.tmux import Tmux
@@ -54,7 +55,7 @@ async def kill(
     obstacles = {a.agent_id: why for a in agents if (why := _obstacle(a, caller))}
     if who and obstacles:
         raise HiveError(obstacles[who])
-    ended = await asyncio.gather(*(end(context, a) for a in agents if a.agent_id not in obstacles))
+    ended = await asyncio.gather(*(_end(context, a) for a in agents if a.agent_id not in obstacles))
     return [*ended, *obstacles.values()] or ["no agent is running"]
 
 
@@ -67,27 +68,12 @@ def _obstacle(agent: Agent, caller: Agent | None) -> str | None:
     return None
 
 
-async def end(context: Context, agent: Agent) -> str:
-    """On purpose, so that `restore --all` leaves it be. The agent goes before its bridge: left
-    running, it would send its key to whoever took the port."""
-    hive, process = context.hive, agent.process
-    if process:
-        process.being_killed = True
-    strays = await ending.end_agent(agent, str(context.runtime.paths.socket))
-    await ending.end_bridge(agent)
-    await asyncio.to_thread(Tmux(context.runtime.paths).close, agent.launch.tmux_session)
-    if process:
-        hive.log(Entry(context.now, agent.agent_id, EntryKind.KILLED))
-        if agent.process is process:
-            context.watcher.note_exit(agent)
-    agent.launch.lost = False
-    hive.touch(agent)
-    left = f", but had left processes running: ended {strays}" * bool(strays)
-    return f"ended {agent.agent_id}" if process else f"{agent.agent_id} had exited already{left}"
+async def _end(context: Context, agent: Agent) -> str:
+    return await removal.end(context.runtime, context.watcher, agent)
 
 
 async def end_all(context: Context, agents: list[Agent]) -> list[str]:
-    await asyncio.gather(*(end(context, agent) for agent in agents))
+    await asyncio.gather(*(_end(context, agent) for agent in agents))
     return [
         f"ended {a.agent_id}" + ", with its bridge" * (a.launch.link == "bridge") for a in agents
     ]
@@ -127,3 +113,30 @@ async def await_wake(context: Context, *, name: str, launch: str) -> bool:
     context.runtime.dismiss_waiter(name)
     waiters[name] = asyncio.get_running_loop().create_future()
     return await waiters[name]
+
+
+@handles(api.rm, writes=True, fresh=True)
+async def rm(
+    context: Context, *, name: str | None, force: bool = False, cwd: FilePath | None = None
+) -> list[str]:
+    hive, lines = context.hive, []
+    if cwd:
+        context.runtime.find_project(project_root(cwd))
+    for agent in [hive.find(name)] if name else [a for a in hive.agents.values() if not a.present]:
+        try:
+            await _release_from_its_task(context, agent, force and name is not None)
+            lines += await removal.remove(context.runtime, context.watcher, agent, force)
+        except HiveError as error:
+            if name:
+                raise
+            lines.append(f"kept {agent.agent_id}: {error}")
+    return lines or ["no agent has exited"]
+
+
+async def _release_from_its_task(context: Context, agent: Agent, force: bool) -> None:
+    if task := context.hive.tasks.get(agent.task or 0):
+        await context.watcher.surveys.measure(agent)
+        moves.follow_agent(context.hive, task, context.now)
+        if task.is_active or not (task.is_over or force):
+            way = f"hivewire task drop {task.id}"
+            raise HiveError(f"it has task {task.id}, which is not over. To give that up: {way}")

@@ -67,12 +67,16 @@ def handles(
     operation: Operation[Arguments, Result], *, writes: bool = False, fresh: bool = False
 ) -> Callable[[Callable[Concatenate[Context, Arguments], Awaitable[Result]]], None]:
     def register(run: Callable[Concatenate[Context, Arguments], Awaitable[Result]]) -> None:
-        _context, *parameters = inspect.signature(run).parameters.values()
-        fields = [
-            (p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
-            for p in parameters
-        ]
-        schema = msgspec.defstruct(operation.name, fields, kw_only=True, forbid_unknown_fields=True)
-        HANDLERS[operation.name] = Handler(run, schema, writes, fresh)
+        HANDLERS[operation.name] = Handler(run, schema_of(operation.name, run), writes, fresh)
 
     return register
+
+
+def schema_of(name: str, function: Callable[..., Any]) -> type[msgspec.Struct]:
+    """Of its parameters after the first."""
+    _first, *parameters = inspect.signature(function).parameters.values()
+    fields = [
+        (p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
+        for p in parameters
+    ]
+    return msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)

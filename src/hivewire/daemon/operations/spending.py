@@ -49,11 +49,13 @@ async def budget(
 ) -> list[str]:
     hive, scope = context.hive, context.scope(who, project)
     agents = hive.members(scope)
+    if scope.agent_id:  # its caps cover its workers
+        agents += [each for each in hive.present() if agents[0] in hive.launchers_of(each)]
     stopped = {agent.agent_id for agent in agents if agent.spending.over_budget}
     budgets.set_caps(hive, scope, msgspec.convert(change, budgets.Change), context.now)
-    if scope.agent_id:
-        budgets.review(hive, agents[0], context.now)
-    else:
+    for agent in agents if scope.agent_id else ():
+        budgets.review(hive, agent, context.now)
+    if not scope.agent_id:
         context.runtime.recount(context.now)
     return [
         f"{agent.agent_id}: {stop[1] if stop else budgets.go_on(hive, agent, context.now)}"

@@ -11,6 +11,7 @@ from hivewire.core.agents.agent import Agent
 from hivewire.core.gates import decisions
 from hivewire.core.journal import Entry, EntryKind
 from hivewire.core.summary import summarise
+from hivewire.daemon.agents.removal import worktree_of
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.daemon.work import ports
 from hivewire.errors import HiveError
@@ -34,12 +35,6 @@ async def result(context: Context, *, name: str) -> Result:
     return views.result(context.hive, agent)
 
 
-def worktree_of(context: Context, agent: Agent) -> Workspace | None:
-    """Its folder alone is enough to go by."""
-    tree = context.runtime.paths.worktree(agent.agent_id)
-    return agent.worktree or (Workspace(folder=str(tree), is_own=True) if tree.exists() else None)
-
-
 def _workplace(context: Context, agent: Agent, workspace: Workspace | None) -> Workplace:
     talk = context.hive.talk_of(agent)
     return {
@@ -55,7 +50,7 @@ def _workplace(context: Context, agent: Agent, workspace: Workspace | None) -> W
 async def workplace(context: Context, *, name: str, cwd: FilePath) -> Workplace:
     context.runtime.find_project(project_root(cwd))
     agent = context.hive.find(name)
-    return _workplace(context, agent, agent.workspace or worktree_of(context, agent))
+    return _workplace(context, agent, agent.workspace or worktree_of(context.runtime, agent))
 
 
 @handles(api.begin_exec)
@@ -67,7 +62,7 @@ async def begin_exec(context: Context, *, name: str) -> Workplace:
 async def begin_merge(context: Context, *, name: str, cwd: FilePath) -> Workplace:
     context.runtime.find_project(project_root(cwd))
     agent = context.hive.find(name)
-    if not (worktree := worktree_of(context, agent)):
+    if not (worktree := worktree_of(context.runtime, agent)):
         raise HiveError(f"{name} has no worktree, so its work is in {agent.cwd} already.")
     if agent.in_turn or (agent.present and agent.launch.opening == "given"):
         raise HiveError(f"{name} is {agent.state}. Let it finish: hivewire wait {name}")
@@ -82,7 +77,7 @@ async def begin_merge(context: Context, *, name: str, cwd: FilePath) -> Workplac
 async def note_merge(context: Context, *, name: str, target: Label) -> None:
     if agent := context.hive.agents.get(name):
         context.hive.log(Entry(context.now, name, EntryKind.MERGED, summary=summarise(target)))
-        if worktree := worktree_of(context, agent):
+        if worktree := worktree_of(context.runtime, agent):
             agent.worktree, worktree.target, agent.seen = worktree, target, True
         context.hive.talk_of(agent).task = None
         context.hive.touch(agent)

@@ -54,6 +54,7 @@ class Usage:
         try:
             for finding in findings:
                 self._apply(agent, finding)
+            budgets.pass_on(hive, agent)
             if budgets.shared_levels(hive, agent) != levels or hive.changes.quotas:
                 budgets.review_all(hive, time.time())
             budgets.review(hive, agent, time.time())
@@ -64,6 +65,7 @@ class Usage:
             runtime.store.roll_back()
             runtime.note_failure(error)
         agent.spending.total, hive.spent_since = total, spent  # its sender will offer it again
+        budgets.pass_on(hive, agent)
         del hive.changes.entries[entries:]
         return False
 

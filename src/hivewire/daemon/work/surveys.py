@@ -69,6 +69,13 @@ class Surveys:
                     took = time.monotonic() - began
                     self._due = time.monotonic() + max(REST_SECONDS, REST_FACTOR * took)
 
+    async def catch_up_on_merges(self, seconds: float) -> None:
+        """So that an answer does not lag behind a merge that the operator has just made."""
+        for _ in range(2):  # one that is under way may have looked too early
+            self.review()
+            if self._worker:
+                await asyncio.wait([self._worker], timeout=seconds / 2)
+
     async def _notice_merges(self) -> None:
         agents, stamp_of = self._runtime.hive.agents, cache(branch_stamp)
         self._owners &= agents.keys()

@@ -4,8 +4,8 @@ import shlex
 from typing import Any
 
 from hivewire.engines.claude.hooks import EVENTS, HOOK_TIMEOUT
-from hivewire.engines.claude.settings import Setting, Settings
-from hivewire.engines.descriptor import Attachment, Wiring
+from hivewire.engines.claude.settings import Setting, Settings, managed_folder
+from hivewire.engines.descriptor import SERVER, Attachment, Wiring, server_entry
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.payloads import hook_table
 from hivewire.errors import HiveError
@@ -69,13 +69,24 @@ def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
             "hooks": hooks,
             "statusLine": status_line,
             "disableAgentView": True,
+            # Or `work --auto` would have to be confirmed for each task.
+            **({"skipDangerousModePermissionPrompt": True} if wiring.is_for_a_task else {}),
             "env": env | wiring.identity,
         }
         if theirs:  # in the environment, not in our file: the line may hold a key
             attachment.env["HIVE_STATUS_COMMAND"] = theirs["command"]
     attachment.env |= env
     attachment.uses_loopback = "OTEL_LOGS_EXPORTER" in env
+    if wiring.tools_url:
+        servers = server_entry(type="http", url=wiring.tools_url, alwaysLoad=True)
+        attachment.files[path := wiring.folder / "mcp.json"] = {"mcpServers": servers}
+        attachment.flags += [f"--mcp-config={path}", f"--allowedTools=mcp__{SERVER}"]
     return attachment
+
+
+def takes_tools(invocation: Invocation) -> bool:
+    """It would refuse to start beside an administrator's list of servers."""
+    return not (managed_folder(invocation) / "managed-mcp.json").exists()
 
 
 def hides_usage(invocation: Invocation) -> str | None:

@@ -23,16 +23,20 @@ def config_folder(invocation: Invocation) -> Path:
     return invocation.folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
+def managed_folder(invocation: Invocation) -> Path:
+    return invocation.system_folder(
+        linux="/etc/claude-code",
+        macos="/Library/Application Support/ClaudeCode",
+        windows="C:/Program Files/ClaudeCode",
+    )
+
+
 class Settings:
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
         self._layers = [(str(path), _read(path)) for path in _files(invocation)]  # weakest first
         self._layers += _given(invocation, "--settings")
-        system = invocation.system_folder(
-            linux="/etc/claude-code",
-            macos="/Library/Application Support/ClaudeCode",
-            windows="C:/Program Files/ClaudeCode",
-        )
+        system = managed_folder(invocation)
         drop_ins = sorted((system / "managed-settings.d").glob("*.json"))
         remote = (
             config_folder(invocation) / "remote-settings.json"

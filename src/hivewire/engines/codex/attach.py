@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files
-from hivewire.engines.descriptor import Attachment, Wiring
+from hivewire.engines.descriptor import SERVER, TOKEN_VARIABLE, Attachment, Wiring
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.errors import HiveError
 from hivewire.git.projects import checkout_root, repository_root
@@ -110,6 +110,12 @@ def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
         attachment.flags += ["-c", f"otel.exporter={{otlp-http={exporter}}}"]
         # Not among the flags, which every user of the machine can see.
         attachment.env, attachment.uses_loopback = wiring.telemetry_header, True
+    if wiring.tools_url:  # unless it is required, the first turn would not wait for it
+        server = (
+            f'url={_json(wiring.tools_url)},bearer_token_env_var="{TOKEN_VARIABLE}",required=true,'
+            'startup_timeout_sec=60,default_tools_approval_mode="approve"'
+        )
+        attachment.flags += ["-c", f"mcp_servers.{SERVER}={{{server}}}"]
     return attachment
 
 

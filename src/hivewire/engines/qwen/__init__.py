@@ -22,6 +22,9 @@ ENGINE = Engine(
     programs=("qwen",),
     release=Release("npm", "@qwen-code/qwen-code", "0.24.4"),
     auto_flags=("--yolo",),
+    like_auto="-y|--approval-mode yolo",
+    asks_by_default=True,
+    takes_tools=lambda invocation: True,
     prompt=Prompt(
         r"─\n[>*] ‸[ \u200b]*\n─+(\n.*){0,3}\s*\Z", "  Type your message or @path/to/file"
     ),

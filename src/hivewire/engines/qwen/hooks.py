@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hivewire.engines import files, payloads
-from hivewire.engines.descriptor import Attachment, TurnFacts, Wiring
+from hivewire.engines.descriptor import Attachment, TurnFacts, Wiring, server_entry
 from hivewire.engines.invocation import BLIND, Invocation
 from hivewire.engines.last_words import Record, from_json_lines, text_in
 from hivewire.engines.qwen.settings import DEFAULTS_VARIABLE, Settings
@@ -55,6 +55,9 @@ def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
         content.setdefault("hooks", {}).setdefault(event, []).extend(groups)
     if wiring.spawned:  # a suggestion looks like a draft, so the agent could not be woken
         content.setdefault("ui", {}).setdefault("enableFollowupSuggestions", False)
+    if wiring.tools_url:  # not by --mcp-config, where the token's variable is not filled in
+        servers = server_entry(httpUrl=wiring.tools_url, trust=True, alwaysLoadTools=True)
+        content.setdefault("mcpServers", {}).update(servers)
     attachment.files[path := wiring.folder / "system-defaults.json"] = content
     attachment.env[DEFAULTS_VARIABLE] = str(path)
     return attachment

@@ -16,6 +16,10 @@ export default function hivewire(pi) {
     ctx.abort();
   };
 
+  const { HIVE_TOOLS_URL: url, HIVE_TOOLS_TOKEN: token } = process.env;
+  const headers = { Authorization: `Bearer ${token}` };
+  if (url) pi.registerMcpServer?.("hivewire", { url, headers, exposure: "direct" });
+
   let turn;
   pi.on("agent_start", (_, ctx) => void (turn = ctx));
   onInterrupt(() => turn?.abort());

@@ -1,7 +1,5 @@
 import os
 
-import pytest
-
 from tests.support.hive import git
 
 
@@ -49,8 +47,3 @@ class Shop:
 
     def is_tidy(self):
         return self.git("branch") == "* main" and "\n" not in self.git("worktree", "list")
-
-
-@pytest.fixture
-def shop(hive):
-    return Shop(hive)

@@ -1,0 +1,1 @@
+"""The task queue: its records, its table of states, and who gets which task."""

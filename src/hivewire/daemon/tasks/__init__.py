@@ -1,0 +1,1 @@
+"""The daemon's part in the task queue."""

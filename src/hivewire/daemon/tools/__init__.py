@@ -1,0 +1,1 @@
+"""The MCP server by which gods and task workers reach the hive."""

@@ -1,0 +1,1 @@
+"""The task queue outside the daemon: task files, `work`, and the report."""
