@@ -10,7 +10,18 @@ from pathlib import Path
 
 import hivewire
 
-SECTIONS = ["hooks", "bridge", "gates", "dashboard", "mail", "history", "work", "scale", "commands"]
+SECTIONS = [
+    "hooks",
+    "bridge",
+    "gates",
+    "dashboard",
+    "mail",
+    "history",
+    "work",
+    "tasks",
+    "scale",
+    "commands",
+]
 
 compileall.compile_dir(Path(hivewire.__file__).parent, quiet=1)  # as an installer would
 for section in sys.argv[1:] or SECTIONS:

@@ -24,7 +24,7 @@ ROUNDS = 5
 SMALL = {"rows": 1000, "present": 5, "exited": 5, "letters": 10, "rules": 3}
 LARGE = {"rows": 1_000_000, "present": 200, "exited": 2000, "letters": 100_000, "rules": 1000}
 SLEEPER = "--engine generic sleep 1000"
-TIMED_ELSEWHERE = {"result", "diff", "exec", "merge", "trust"}  # in work.py
+TIMED_ELSEWHERE = {"result", "diff", "exec", "merge", "trust", "task", "work", "report"}
 NEED_NO_HIVE = {"demo", "proxy"}
 numbers = count()
 

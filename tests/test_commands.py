@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import pytest
@@ -160,6 +161,7 @@ def test_the_shell_completes_agent_names(hive):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(300)
 def test_the_demo_is_live_obeys_and_leaves_nothing_behind(cold_hive, terminal):
     terminal.hivewire("demo", "--no-browser", width=160)
     screen = terminal.shows("[tripped]", 60, beside=["HIVE_HOME=", "/#code="])
@@ -169,7 +171,22 @@ def test_the_demo_is_live_obeys_and_leaves_nothing_behind(cold_hive, terminal):
     assert 0.8 < agents["eve"]["usd"] / agents["eve"]["usd_cap"] < 1
     cold_hive.cli("halt", "cleo", env=env)
     assert "halted" in cold_hive.cli("wait", "cleo", env=env).stdout
+
+    def states():
+        return [
+            task["state"]
+            for task in json.loads(
+                cold_hive.cli("task", "list", "--json", "--project", project, env=env).stdout
+            )
+        ]
+
+    project = Path(env["HIVE_HOME"]).with_name("library")
+    until(
+        lambda: states() == [*["merged"] * 3, "blocked", *["merged"] * 2],
+        120,
+        lambda: cold_hive.cli("report", "--project", project, env=env).stdout,
+    )
     terminal.press("q")
-    terminal.shows("exit=0")
+    terminal.shows("exit=0", beside=["5 merged, 1 blocked"])
     assert not list((cold_hive.root / "tmp").iterdir()) and not cold_hive.paths.home.exists()
     until(lambda: not any("python" in process.exe() for process in cold_hive.processes()))

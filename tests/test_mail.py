@@ -112,6 +112,33 @@ def test_ping_pong_ends_at_the_hop_limit(office):
     assert [len(thread) for thread in office.op("mail_threads")] == [1, 4]
 
 
+def test_a_leaders_tasks_are_no_loop_but_its_thanks_are(hive):
+    hive.configure("office.max_hops = 2")
+    hive.start("run", "--name", "boss", "--god", "--engine", "generic", "sleep", "100")
+    hive.send("SessionStart")
+    hive.reaches("starting", "boss")
+
+    def arrives(sender, to, body):
+        request = {"hivewire_op": "mail_send", "args": {"letter": {"to": to, "body": body}}}
+        said = hive.raw(json.dumps(request | {"caller": sender}).encode() + b"\n")
+        assert b"sent" in said or b"hop limit" in said, said
+        return b"sent" in said
+
+    def rounds(words, calls):
+        for number in range(20):
+            if not arrives("boss", "bob", words.format(number)):
+                return number
+            for _ in range(calls):
+                hive.send("PreToolUse", **bash("make"))
+            if not arrives("bob", "boss", "done"):
+                return number
+        return "all"
+
+    assert rounds("task {}", calls=2) == "all"
+    assert rounds("no work follows {}", calls=1) == 5
+    assert rounds("thanks", calls=2) <= 1
+
+
 def test_mail_sent_while_the_daemon_is_dead_arrives(office):
     office.kill_daemon()
     assert "outbox" in mail(office, "ada", "send", "bob", "hello").stdout

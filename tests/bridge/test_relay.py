@@ -149,6 +149,25 @@ def test_a_cut_stream_is_cut_for_the_cli_too(hive, upstream, connected):
     assert proxy.chat("hi").read() == ENDING
 
 
+@pytest.mark.parametrize(
+    ("start", "reason"),
+    [
+        (b"HTTP/1.1 400 No\r\nContent-Length: 9\r\n\r\n{", "error"),
+        (STREAM_HEAD + chunk(chat_event(content="a") + b"data: [DONE]\n\n"), "done"),
+    ],
+)
+def test_a_hang_up_after_all_that_matters_is_no_interruption(hive, proxy, upstream, start, reason):
+    def until_hung_up_on(request):
+        yield start
+        request.socket.recv(1)
+
+    upstream.reply = until_hung_up_on
+    response = proxy.chat("hi")
+    response.read(1 if reason == "error" else len(chat_event(content="a")) + 14)
+    response.connection.sock.shutdown(socket.SHUT_RDWR)
+    assert hive.reaches("idle")["stop_reason"] == reason
+
+
 def test_a_hang_up_closes_the_upstream_and_keeps_the_usage(hive, proxy, upstream):
     closed, first = threading.Event(), chat_event(usage=USAGE, content="a")
 

@@ -49,6 +49,7 @@ class RealCli:
     forking = ()  # the flags that make a resumed session a new one
     name = "bob"
     reading = ("read_file", "file_path")
+    our_tools = "mcp__hivewire__"  # how their names begin
     overshoot = 0  # requests after the one that crosses a cap, as the manual has it
 
     def __init__(self, hive, model):
@@ -128,6 +129,9 @@ class RealCli:
     def read(self, path):
         tool, field = self.reading
         return call(tool, **{field: path})
+
+    def use_ours(self, tool, **arguments):
+        return call(self.our_tools + tool, **arguments)
 
     def background(self, command):
         return self.shell(f"({command}) >/dev/null 2>&1 &")
@@ -362,6 +366,9 @@ class Codex(RealCli):
     def use(tool, arguments):
         return Step(calls=(ToolCall("exec", f"text(await tools.{tool}({json.dumps(arguments)}))"),))
 
+    def use_ours(self, tool, **arguments):
+        return self.use(self.our_tools + tool, arguments)
+
     def write_servers(self, servers):
         with (self.hive.user_home / ".codex/config.toml").open("a") as file:
             for name, server in servers.items():
@@ -400,6 +407,7 @@ class Gemini(RealCli):
     ready = "Type your"
     dialog = "Allow once"
     servers_file = ".gemini/settings.json"
+    our_tools = "mcp_hivewire_"
     SETTINGS: ClassVar = Qwen.QUIET | {"security": {"auth": {"selectedType": "gemini-api-key"}}}
 
     def set_up(self):
@@ -442,6 +450,7 @@ class OpenCode(RealCli):
     ready = "Ask anything"
     dialog = "Allow once"
     reading = ("read", "filePath")
+    our_tools = "hivewire_"
     forking = ("--fork",)
     overshoot = 1
 
@@ -498,6 +507,7 @@ class Copilot(RealCli):
     dialog = "1. Yes"
     servers_file = ".copilot/mcp-config.json"
     reading = ("view", "path")
+    our_tools = "hivewire-"
     overshoot = 3
 
     def set_up(self):

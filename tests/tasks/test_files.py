@@ -15,7 +15,7 @@ TWO = {
     "an introduction": "# Tonight\nUse tabs.\n\n- one\n- two\n",
     "groups": "# Plan\n## Back\n- one\n## Empty\n## Front\n- two\n## Done\n- gone\n",
     "groups of boxes": "## Back\nFirst these.\n- [ ] one\n## Front\n- [ ] two\n",
-    "sections": "# Plan\n\nAll in Go.\n\n## one\nText.\n- a point\n## [x] gone\nX.\n## two\n- a point\n",
+    "sections": "# P\nIn Go.\n## one\nText.\n- a point\n## [x] gone\nX.\n## two\n- a point\n",
     "top sections": "# one\nText.\n## Steps\n1. a\n# two\nText.\n",
     "sections with criteria": "## one\nText.\n- [ ] a\n- [x] gone\n## two\nText.\n- [ ] b\n",
     "bare headings": "## one\n## two\n",

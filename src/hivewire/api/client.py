@@ -164,7 +164,9 @@ class Client:
         except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
             raise NotRunning("the daemon is not running. Start it: hivewire up") from None
         except OSError as error:
-            raise Unreachable(f"cannot reach {self.paths.socket}: {error.strerror}.") from None
+            way = " In a sandbox, use the tools of the MCP server hivewire."
+            way *= "HIVE_TOOLS_URL" in os.environ
+            raise Unreachable(f"cannot reach {self.paths.socket}: {error.strerror}.{way}") from None
         with daemon:
             try:
                 daemon.sendall(frame)

@@ -31,6 +31,7 @@ from hivewire.protocol.events import Decision, Kind
 MAX_READ_REQUEST = 128 * 1024 * 1024  # a larger one is relayed unread
 
 Body = bytes | AsyncIterator[bytes] | None
+_HANG_UPS = (asyncio.CancelledError, ConnectionResetError)
 
 
 class Relay:
@@ -104,7 +105,7 @@ class Relay:
             response, ending = await self._exchange(
                 incoming, target, headers, body, request, role, decision
             )
-        except (asyncio.CancelledError, ConnectionResetError):
+        except _HANG_UPS:
             ending = Ending("interrupted")
             raise
         finally:
@@ -148,7 +149,10 @@ class Relay:
 
         reply = await self._upstream.send("POST", target, headers, body)
         if reply.status != 200:
-            return await _pass_through(incoming, reply), Ending("error", reply.status)
+            response: web.StreamResponse = web.Response(status=reply.status)
+            with suppress(*_HANG_UPS):  # the status may be all that the CLI waits for
+                response = await _pass_through(incoming, reply)
+            return response, Ending("error", reply.status)
         out = Downstream(incoming, reply)
         relayed = ModelReply(self._link, request, role, reply, out)
         try:
@@ -160,6 +164,9 @@ class Relay:
                 return error_reply(request.dialect, 502, f"hivewire: {cut}"), Ending("error", 502)
             out.cut()
             return out.response, Ending("error", 502)
+        except _HANG_UPS:
+            if relayed.tap.reader.calls or not relayed.tap.reader.ended:
+                raise  # else it has had its whole answer, and only not the end of the body
         finally:
             relayed.report_usage()
 

@@ -31,13 +31,11 @@ def _writes(name: str, content: str, answer: str) -> list[Step]:
     return [call("Write", file_path=name, content=f"{content}\n"), Step(answer)]
 
 
+_BOTH = _writes("menu.txt", "home, search, help", "I have kept both new entries of the menu.")
 # What the model does for each task, request by request.
 TASKS = {
-    "Add a search box": _writes("menu.txt", "home, search", "The menu has a search box now."),
-    "Add a help link": [
-        *_writes("menu.txt", "home, help", "The menu has a help link now."),
-        *_writes("menu.txt", "home, search, help", "I have kept both new entries of the menu."),
-    ],
+    "Add a search box": [*_writes("menu.txt", "home, search", "The menu has it now."), *_BOTH],
+    "Add a help link": [*_writes("menu.txt", "home, help", "The menu has it now."), *_BOTH],
     "Cache the catalogue": [
         *_writes("cache.txt", "TODO: expiry", "The catalogue is cached."),
         *_writes("cache.txt", "expires after an hour", "The cache now expires after an hour."),

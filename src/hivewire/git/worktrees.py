@@ -80,9 +80,12 @@ def create(tree: Path, start: Origin, branch: str | None, paths: HivePaths) -> l
 def delete(tree: Path, project: Path, paths: HivePaths) -> None:
     """With all that is in it, and what its commands have left running. Its branch stays."""
     processes.kill_all_with(MARK, str(tree))
+    removal = ("worktree", "remove", "--force", "--force", str(tree))
     with locked(paths.worktrees_lock):
-        shutil.rmtree(tree, ignore_errors=True)
-        Git(project).maybe("worktree", "remove", "--force", "--force", str(tree))
+        # git first, which outlives a kill of ours, so that no entry stays without its folder.
+        if Git(project).attempt(*removal, to_the_end=True).status:
+            shutil.rmtree(tree, ignore_errors=True)
+            Git(project).attempt(*removal, to_the_end=True)
     if tree.exists():
         raise HiveError(f"part of {tree} cannot be deleted. Delete it by hand.")
 
