@@ -1,5 +1,6 @@
 """Operations on the task queue, for the operator."""
 
+import asyncio
 from typing import Annotated
 
 from msgspec import Meta
@@ -17,6 +18,7 @@ from hivewire.protocol.tasks import MAX_REMARK, check_task_text, refuse_keys
 from hivewire.protocol.values import Count, FilePath, Label, Time
 from hivewire.views import tasks as views
 
+BATCH = 300  # tasks, after which hooks get their turn
 MAX_OPEN = 20_000
 TIDY_SECONDS = 15
 MERGES_SECONDS = 5  # for which merges that were made elsewhere are looked for
@@ -98,9 +100,14 @@ async def tasks(
         counts[state], cost = store.tally(name, state, since)
         usd += cost
     shown = (each for state, found in by_state.items() for each in found[: most.get(state)])
+    listed = []
+    for each in sorted(shown, key=lambda each: each.id):
+        listed.append(views.describe(hive, each, in_brief))
+        if not len(listed) % BATCH:
+            await asyncio.sleep(0)
     return {
         "since": since,
-        "tasks": [views.describe(hive, t, in_brief) for t in sorted(shown, key=lambda t: t.id)],
+        "tasks": listed,
         "counts": counts,
         "usd": round(usd, 9),
         "runs": list(map(views.describe_run, runs)),
@@ -146,12 +153,16 @@ async def drop_tasks(context: Context, *, ids: list[Label]) -> list[str]:
     hive = context.hive
     found = {task.id: task for task in (find(context, id) for id in ids)}
     for task in found.values():
-        if task.state == "merged" or (task.is_landing and task.owner and lives(*task.owner)):
+        task.is_landing &= bool(task.owner and lives(*task.owner))
+        if task.state == "merged" or task.is_landing:
             raise HiveError(f"task {task.id} is merged, or about to be. Nothing was dropped.")
     others = [t for t in hive.tasks.values() if not found.keys().isdisjoint(t.waits_for)]
     for task in found.values():
-        if not task.is_over:
+        if not (task.is_over or task.is_landing):
             moves.move(hive, task, "dropped", None, context.now)
+        if len(hive.changes.tasks) >= BATCH:
+            context.runtime.commit_or_raise()
+            await context.runtime.give_way()
     await upkeep.all_tidy(context.runtime, context.watcher, TIDY_SECONDS)
-    lines = [f"dropped task {t.id} {t.reason or ''}".strip() for t in found.values()]
+    lines = [f"task {t.id} is {t.state} {t.reason or ''}".strip() for t in found.values()]
     return lines + [f"task {t.id} is {t.state}: {t.reason}" for t in others if t.id not in found]
