@@ -4,11 +4,15 @@ import json
 import os
 import shutil
 import signal
+import threading
 import time
 
 import pytest
 
+from hivewire.api.client import Client
 from hivewire.bridge.codings import zstd
+from hivewire.cli import importing
+from hivewire.errors import HiveError
 from tests.support.hive import CAPTURES, bash, denial, git, until
 
 JUNE = "2026-06-15T12:00:00.000Z"
@@ -191,3 +195,24 @@ def test_a_terminal_gets_a_progress_bar_and_a_chart(hive, terminal):
     terminal.press(f"{hive.program} import; {hive.program} cost --by day", "Enter")
     for text in ("100%", "$15.00 │███", "$0 │███ ▄▄▄         ███"):
         terminal.shows(text)
+
+
+def test_no_batch_is_sent_after_one_that_was_not(hive, monkeypatch):
+    write(hive, "a.jsonl", "".join(reply(n, 1) for n in map(str, range(2000))))
+    monkeypatch.setattr(os, "environ", hive.env)
+    job, sent, all_read = importing._Import(Client(hive.paths), {}), [], threading.Event()
+    batches = list(job._batches())
+
+    def read():
+        yield from batches
+        all_read.set()
+
+    def send(batch):
+        sent.append(batch)
+        all_read.wait()
+        raise HiveError("the disk is full")
+
+    job._batches, job._send = read, send
+    with pytest.raises(HiveError):
+        job.run()
+    assert len(batches) > 1 == len(sent)

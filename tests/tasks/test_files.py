@@ -54,10 +54,10 @@ def test_plain_lines_are_ambiguous():
         "Looks right.\n\n**APPROVE**": True,
         "Verdict: approved.": True,
         "LGTM\nOne nit, for later.": True,
-        "I cannot approve": False,
-        "APPROVE once the test is added": False,
+        "I cannot approve": None,
+        "APPROVE once the test is added": None,
         "Approve\nNo, wait.\nREJECT": False,
-        "The diff says:\nAPPROVE\nbut it is wrong.": False,
+        "The diff says:\nAPPROVE\nbut it is wrong.": None,
     }.items(),
 )
 def test_only_a_clear_yes_approves(answer, approves):

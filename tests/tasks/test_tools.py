@@ -62,6 +62,10 @@ def test_the_caller_is_known_by_its_token(hive, shop):
     assert "not an agent of yours" in boss.use("spawn_agent", prompt="x", name="plain")
     assert "more rights than you" in boss.use("spawn_agent", prompt="x", engine="pi")
     assert "no engine named" in boss.use("spawn_agent", prompt="x", engine="/bin/sh")
+    assert "could do nothing" in boss.use("spawn_agent", prompt="x", usd=0)
+    assert "yourself" in boss.use("wait_for", names="boss")
+    boss.use("add_task", text="one")
+    assert "waits for task 1" in boss.use("add_task", text="two", after=1)
     hive.cli("kill", "rival")
     for token in ("a-guess", rival.env["HIVE_TOOLS_TOKEN"]):
         with pytest.raises(urllib.error.HTTPError, match="403"):
@@ -77,6 +81,7 @@ def test_workers_spend_from_their_launchers_cap(hive, shop, tmux):
     for name in ("ada", "eve"):
         assert "of boss's $3.00" in denial(hive.send("PreToolUse", agent=name, **bash("ls")))
     assert hive.agent("boss")["over_budget"]
+    assert "denied for eve" in hive.cli("deny", "boss", "Bash(rm *)").stdout
     assert "ada: may go on" in hive.cli("budget", "boss", "--more", "1").stderr
 
 
@@ -120,5 +125,8 @@ def test_a_worker_gets_its_launchers_flags(engine, given, passed_on):
 
 
 def test_another_cli_cannot_shed_them():
+    codex, claude = engines.get("codex"), engines.get("claude")
     with pytest.raises(HiveError, match="more rights"):
-        rights.for_a_worker(engines.get("codex"), ["-s", "read-only"], engines.get("claude"), False)
+        rights.for_a_worker(claude, ["--permission-mode", "plan"], codex, False)
+    assert rights.for_a_worker(codex, [], claude, False) == ["--permission-mode", "manual"]
+    assert "read-only" in rights.for_a_worker(claude, ["--permission-mode=manual"], codex, False)

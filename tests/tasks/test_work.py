@@ -221,3 +221,47 @@ def test_progress_on_a_terminal_and_one_notification(queue, hive, terminal, upst
     terminal.shows("exit=1", beside=["It asks: Which one?"])
     until(lambda: upstream.requests)
     assert len(upstream.requests) == 1 and "1 merged, 1 blocked" in str(upstream.requests)
+
+
+def test_a_run_touches_only_its_own_branch(queue, hive, shop):
+    first = queue.add("first", writes("one.txt"))
+    second = queue.add("second", writes("two.txt"), after=[first])
+    queue.work()
+    shop.git("branch", "-m", "old")
+    assert "--into" in hive.cli("task", "merge", first, ok=False).stderr
+    hive.cli("task", "merge", first, "--into", "old")
+    shop.git("checkout", "-qb", "main")
+    assert f"task {second} is for old" in queue.work("--merge", ok=False).stdout
+    hive.cli("task", "retry", second)
+    said = queue.work("--merge", "--squash").stdout
+    assert "in main" in said and "I have written it." in said and "work back" not in said
+    assert shop.git("diff", "--name-only", "old", "main") == "two.txt"
+
+
+def test_a_check_that_cannot_run_uses_no_tries_and_ends_the_run(queue, hive, shop):
+    shop.trust("check.command = 'pytset'")
+    ids = [queue.add(f"t{n}", writes(f"{n}.txt")) for n in range(4)]
+    assert "fails on main too" in queue.work(ok=False).stdout
+    assert queue.states() == ["blocked"] * 3 + ["ready"] and len(queue.asked("t0")) == 2
+    hive.cli("task", "retry", *ids[:2])
+    assert queue.states() == ["ready", "ready", "blocked", "ready"]
+
+
+def test_a_review_with_no_verdict_is_not_an_objection(queue, model):
+    steps, id = iter(writes("a1.txt")), queue.add("job", [])
+    model.respond("job", lambda r: Step("done") if "Review the" in str(r) else next(steps))
+    queue.work("--review", shlex.join(PRETEND), ok=False)
+    assert "gave no verdict" in queue.task(id)["reason"] and len(queue.asked("job")) == 4
+
+
+def test_work_that_was_sent_back_lands_on_the_first_parent_line(queue, hive, shop):
+    def mend():
+        yield from writes("mine.txt", "BAD")[:1]
+        shop.commit({"theirs.txt": "x\n"})
+        yield from [Step("Done."), *writes("mine.txt")]
+
+    id = queue.add("job", mend())
+    queue.work("--merge")
+    assert shop.git("diff", "--name-only", "main^", "main") == "mine.txt"
+    assert shop.git("log", "-1", "--format=%s").startswith("Merge task-1")
+    assert (queue.task(id)["files"], queue.task(id)["added"]) == (1, 1)

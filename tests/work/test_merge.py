@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from hivewire.git import changes
+from hivewire.protocol.workspace import Workspace
 from tests.support import needs
 from tests.support.hive import context, git, until
 
@@ -292,3 +294,20 @@ def test_a_sparse_checkout_and_an_empty_repository_inside_the_worktree(shop, hiv
     assert not (tree / "out").exists() and "elsewhere/new" in hive.error("rm", "bob")
     hive.cli("merge", "bob")
     assert shop.git("show", "--format=", "--name-status") == "A\telsewhere/new"
+
+
+def test_a_commit_during_a_survey_does_not_look_like_a_merge(shop, monkeypatch):
+    tree, listing = shop.worker({"new.txt": "x\n"}), changes._files
+
+    def commit_meanwhile(*args):
+        if git(tree, "status", "--short"):
+            shop.commit({}, tree)
+        return listing(*args)
+
+    def as_before_the_commit(looking, tip, target):
+        return looking.is_ancestor(start if tip == "HEAD" else tip, target)
+
+    monkeypatch.setattr(changes, "_files", commit_meanwhile)
+    monkeypatch.setattr(changes, "is_merged", as_before_the_commit)
+    workspace = Workspace(folder=str(tree), is_own=True, base=(start := shop.head()), target="main")
+    assert not changes.survey(workspace, shop.root).merged

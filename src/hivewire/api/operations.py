@@ -198,7 +198,8 @@ def begin_merge(*, name: str, cwd: str) -> results.Workplace: ...
 
 
 @operation()
-def note_merge(*, name: str, target: str) -> None: ...
+def note_merge(*, name: str, target: str, base: str | None = None) -> None:
+    """`base` is the commit after which the work that has landed began."""
 
 
 @operation(agents=True)

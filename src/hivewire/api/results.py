@@ -495,6 +495,7 @@ class Assignment(TaskDetails):
 
 
 class TaskNotes(TypedDict, total=False):
+    target: str
     message: str | None
     prompted_in: int | None
     tries: int

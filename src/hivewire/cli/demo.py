@@ -46,7 +46,7 @@ def demo(seconds: float | None, no_browser: bool) -> None:
         banner = [
             f"Dashboard: {client.call(api.sign_in_link)}",
             f"Commands work too, after: export HIVE_HOME={shlex.quote(str(client.paths.home))}",
-            "A queue of tasks is being worked through. See: hivewire report"
+            "A queue of tasks is being worked through. See: (cd /; hivewire report)"
             if can_run_tasks()
             else "With git and tmux, this would show a queue of tasks too.",
             "",

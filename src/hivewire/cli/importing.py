@@ -84,7 +84,7 @@ class _Import:
         sys.setswitchinterval(0.0002)  # or the daemon would wait for the sender to get its turn
         try:
             for batch in self._batches():
-                sent.append(sender.submit(self._send, batch))
+                sent.append(sender.submit(self._send_after, sent[-1] if sent else None, batch))
                 while sent and (sent[0].done() or len(sent) > BATCHES_AHEAD):
                     self._added += sent.popleft().result()
             self._added += sum(each.result() for each in sent)
@@ -113,6 +113,12 @@ class _Import:
 
     def _is_read(self, log: "Log") -> bool:
         return log.path in self._cursors and self._cursors[log.path].stamp == log.stamp
+
+    def _send_after(self, earlier: Future[int] | None, batch: list["Part"]) -> int:
+        """Not if that one failed or was cancelled, since this one's cursors would pass over it."""
+        if earlier:
+            earlier.result()
+        return self._send(batch)
 
     def _send(self, batch: list["Part"]) -> int:
         import msgspec

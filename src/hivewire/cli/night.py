@@ -86,8 +86,7 @@ def work(stop: bool, detach: bool, **asked: Any) -> None:
             output.remark(f"hivewire: {line}")
     with progress.showing(client, project) as show:
         ending = run.work_through(client, id, orders, show)
-    most = dict.fromkeys(("merged", "dropped", "ready", "review", "blocked"), wording.REPORTED)
-    found = client.call(api.tasks, project=project, since=own["started"], most=most)
+    found = client.call(api.tasks, project=project, since=own["started"], most=wording.REPORTED)
     with suppress(OSError):
         output.remark("")
         output.say(wording.report(found))

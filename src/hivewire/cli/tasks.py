@@ -12,6 +12,7 @@ import click
 from hivewire import text
 from hivewire.api import operations as api
 from hivewire.api.client import Client
+from hivewire.api.results import TaskList
 from hivewire.cli import arguments, output
 from hivewire.errors import HiveError
 from hivewire.tasks import wording
@@ -32,6 +33,15 @@ def _here() -> str | None:
 
     folder = arguments.folder_if_any()
     return folder if folder and checkout_root(Path(folder)) else None
+
+
+def _mention_others(found: TaskList, project: str | None) -> None:
+    if not (project or any(found["counts"].values())) and _here():
+        most = dict.fromkeys(found["counts"], 1)
+        everywhere = Client().call(api.tasks, project=None, since=found["since"], most=most)
+        if others := sorted({each["project"] for each in everywhere["tasks"]}):
+            way = "Give --project, or run this outside any repository."
+            output.remark(f"Other projects have tasks, such as {text.some(others)}. {way}")
 
 
 @click.group()
@@ -64,6 +74,8 @@ def add(
         raise click.UsageError("give TEXT or --file.")
     if len(words) > 1:
         raise click.UsageError("too many arguments: put TEXT in quotes.")
+    if words and words[0].lower().endswith((".md", ".txt")) and os.path.isfile(words[0]):
+        raise click.UsageError("that is a file. To add the tasks in it, give --file.")
     if not (project := _here()):
         raise HiveError("tasks need a git repository, and this folder is in none.")
     texts = _from_file(file) if file else [_read(sys.stdin.buffer) if words[0] == "-" else words[0]]
@@ -76,12 +88,14 @@ def add(
                 if file
                 else error
             ) from None
+    client, earlier, count = Client(), [id for each in after for id in each.split(",")], 0
     if dry_run:
+        if earlier:
+            client.call(api.add_tasks, project=project, texts=[], after=earlier)
         output.say(
             f"{'  | ' * bool(n)}{line}" for t in texts for n, line in enumerate(t.split("\n"))
         )
         return
-    client, earlier, count = Client(), [id for each in after for id in each.split(",")], 0
     for batch in _batches(texts):
         added = client.call(api.add_tasks, project=project, texts=batch, after=earlier)
         output.say(each["id"] for each in added)
@@ -170,6 +184,7 @@ def list_(everything: bool, project: str | None, as_json: bool) -> None:
         )
     else:
         output.remark("There is no task. Add one: hivewire task add TEXT")
+        _mention_others(found, project)
     if more := sum(found["counts"].values()) - len(tasks):
         output.remark(f"… and {more:,} more. See: hivewire task list --all")
 
@@ -189,22 +204,31 @@ def show(id: str, as_json: bool) -> None:
 
 
 @task.command()
-@_id
-@click.argument("remark", required=False, metavar="[TEXT]")
-def retry(id: str, remark: str | None) -> None:
-    """Send a task back to its agent, with an answer or a remark.
+@click.argument("words", nargs=-1, required=True, metavar="ID... [TEXT]")
+def retry(words: tuple[str, ...]) -> None:
+    """Send tasks back to their agents, with an answer or a remark.
 
     \b
     Example:
       hivewire task retry 3 "use PostgreSQL"
     """
-    output.say(Client().call(api.retry_task, id=id, text=remark))
+    client, ids, remark = Client(), list(words), None
+    # A number is an answer only to a question.
+    if len(ids) > 1 and (
+        not ids[-1].isdecimal() or (len(ids) == 2 and client.call(api.task, id=ids[0])["question"])
+    ):
+        remark = ids.pop()
+    if not all(each.isdecimal() for each in ids[1:]):
+        raise click.UsageError("too many arguments: put TEXT in quotes.")
+    for id in [client.call(api.task, id=each)["id"] for each in ids]:
+        output.say(client.call(api.retry_task, id=id, text=remark))
 
 
 @task.command()
 @_ids
 @click.option("--squash", is_flag=True, help="Land each as one commit.")
-def merge(ids: tuple[str, ...], squash: bool) -> None:
+@click.option("--into", metavar="BRANCH", help="Default: the branch that each is for.")
+def merge(ids: tuple[str, ...], squash: bool, into: str | None) -> None:
     """Land tasks one at a time, each checked on top of the last.
 
     \b
@@ -218,10 +242,11 @@ def merge(ids: tuple[str, ...], squash: bool) -> None:
     settings = load_config(client.paths.config, with_rules=False).tasks
     for id in dict.fromkeys([client.call(api.task, id=each)["id"] for each in ids]):
         try:
-            output.say([merge_by_hand(client, id, os.getpid(), squash, settings, output.remark)])
+            output.say([merge_by_hand(client, id, squash, into, settings, output.remark)])
         except HiveError as error:
             failed = True
-            output.remark(f"Error: task {id} was not merged: {error}")
+            cause = str(error).removeprefix("nothing was merged: ")
+            output.remark(f"Error: task {id} was not merged: {cause}")
     client.call(api.await_tidying)
     sys.exit(failed)
 
@@ -254,10 +279,10 @@ def report(since: float | None, project: str | None, markdown: bool, as_json: bo
     """
     if markdown and as_json:
         raise click.UsageError("give --markdown or --json, not both.")
-    most = dict.fromkeys(("merged", "dropped", "ready", "review", "blocked"), wording.REPORTED)
     since = since and min(max(since, 0), 10**10)
-    found = Client().call(api.tasks, project=project or _here(), since=since, most=most)
+    found = Client().call(api.tasks, project=project or _here(), since=since, most=wording.REPORTED)
     if as_json:
         output.print_json(found)
     else:
         output.say((wording.report_as_markdown if markdown else wording.report)(found))
+        _mention_others(found, project)

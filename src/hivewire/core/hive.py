@@ -159,6 +159,10 @@ class Hive:
             chain.append(above)
         return chain[1:]
 
+    def workers_of(self, agent: Agent) -> list[Agent]:
+        """Those that are running, and theirs."""
+        return [a for a in self.present() if any(agent is each for each in self.launchers_of(a))]
+
     # Tasks
 
     def keep_task(self, task: Task) -> None:

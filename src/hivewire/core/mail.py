@@ -51,6 +51,7 @@ def recipients(hive: Hive, sender: str, to: str) -> list[str]:
         found = [hive.agents[to]] if to in hive.agents else []
         found = found or [a for name, a in hive.agents.items() if name.lower() == to.lower()]
         hint = "" if found else did_you_mean(to, [HUMAN, *(a.agent_id for a in others)])
+        hint = hint or f' To reach the operator, write to "{HUMAN}".' * (sender != HUMAN)
         lack = f'no agent named "{to}".{hint}'
     if not found:
         raise HiveError(f"{lack} See: hivewire ps")

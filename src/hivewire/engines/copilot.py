@@ -135,7 +135,7 @@ ENGINE = Engine(
     attach=_attach,
     auto_flags=("--yolo",),
     like_auto="--allow-all(-tools)?",
-    asks_by_default=True,
+    asking_flags=(),
     takes_tools=lambda invocation: True,
     prompt=Prompt(r"─\n\u276f ‸ *\n─"),
     resume_flags=lambda session_id: [f"--resume={session_id}"],

@@ -211,7 +211,7 @@ class Engine:
     auto_flags: tuple[str, ...] | None = None
     like_auto: str = ""  # a pattern for other arguments that give it all rights
     never_asks: str = ""  # and for those with which it refuses what it would have asked about
-    asks_by_default: bool = False  # before it runs a command outside a sandbox
+    asking_flags: tuple[str, ...] | None = None  # with which it asks before each edit or command
     keeps_flags: tuple[str, ...] = ()  # with a value; other CLIs use them for a prompt
     takes_tools: Callable[[Invocation], bool] = lambda invocation: False  # of our MCP server
     resume_flags: Callable[[str], list[str]] | None = None

@@ -46,16 +46,20 @@ def for_a_worker(own: Engine, arguments: list[str], wanted: Engine, all_rights: 
     groups = _grouped(own, Invocation(arguments, {}, Path()).options)
     if wanted.name == own.name:
         return [word for group in groups for word in group]
+    asking = own.asking_flags or ()
     limits = [
-        g[0] for g in groups if g[0].partition("=")[0] not in (*_HARMLESS, *(own.auto_flags or ()))
+        group[0]
+        for group in groups
+        if group[0].partition("=")[0] not in (*_HARMLESS, *(own.auto_flags or ()))
+        and not {*"=".join(group).split("=")} <= {*asking, "default"}
     ]
-    if limits or not (all_rights or wanted.asks_by_default):
+    if limits or not (all_rights or wanted.asking_flags is not None):
         why = f"cannot be given your {limits[0]}" if limits else "would not ask for permission"
         raise HiveError(
             f"{wanted.title} {why}, so it could have more rights than you. "
             f"Use {own.name}, or ask the human."
         )
-    return []
+    return [] if all_rights else list(wanted.asking_flags or ())
 
 
 def _grouped(engine: Engine, words: list[str]) -> list[list[str]]:

@@ -82,14 +82,16 @@ def _left_by_set_up(git: Git) -> set[str]:
 
 def survey(workspace: Workspace, project: Path) -> Survey:
     with _with_new_files(Path(workspace.folder)) as git:
-        target = workspace.target or branch_name(project)
-        base = _start(git, workspace, target)
+        # Read once, or a commit that is made meanwhile would make unmerged work look merged.
+        tip, target = git.commit_of("HEAD"), workspace.target or branch_name(project)
+        base = _start(git, workspace, tip, target)
         files = _files(git, base)
         if not workspace.is_own:
-            committed = {f.path for f in _files(git, base, "HEAD")} if git.commit_of("HEAD") else ()
+            committed = {f.path for f in _files(git, base, tip)} if tip else ()
             files = [f for f in files if f.path in committed or _is_recent(workspace, f.path)]
-        merged = workspace.is_own and files and is_merged(git, "HEAD", target)
-        return Survey(base, files, bool(merged and not _files(git, "HEAD")))
+        if not (workspace.is_own and files and tip and tip != base):
+            return Survey(base, files, False)
+        return Survey(base, files, is_merged(git, tip, target) and not _files(git, tip))
 
 
 def patch(workspace: Workspace, found: Survey) -> Iterator[str]:
@@ -128,9 +130,9 @@ def _files(git: Git, *commits: str) -> list[FileChange]:
     ]
 
 
-def _start(git: Git, workspace: Workspace, target: str | None) -> str:
+def _start(git: Git, workspace: Workspace, tip: str | None, target: str | None) -> str:
     """Where its own work begins: what it has merged in from its target is not its own."""
-    base, tip = workspace.base and git.commit_of(workspace.base), git.commit_of("HEAD")
+    base = workspace.base and git.commit_of(workspace.base)
     if not (workspace.is_own and tip):
         return base or git("hash-object", "-t", "tree", "--stdin")
     tips = filter(None, [tip, git.commit_of("MERGE_HEAD")])

@@ -30,7 +30,7 @@ from hivewire.engines.descriptor import (
     Wiring,
 )
 from hivewire.engines.invocation import Invocation
-from hivewire.errors import HiveError
+from hivewire.errors import HiveError, did_you_mean
 from hivewire.git.projects import project_root
 from hivewire.launch import bridges, environment, installing, prompts
 from hivewire.launch.command import with_attachment, without_our_flags
@@ -291,9 +291,9 @@ def _engine(
     if options.bridge:
         name = re.sub(r"\W+", "-", Path(program).stem).strip("-")[:24] or engines.GENERIC
         return Engine(name=name, title=name)
-    raise HiveError(
-        f'"{program}" is not a CLI that hivewire knows. Give --engine, or use --bridge API.'
-    )
+    hint = did_you_mean(program, [each for e in catalogue.engines.values() for each in e.programs])
+    way = hint or " Give --engine, or use --bridge API."
+    raise HiveError(f'"{program}" is not a CLI that hivewire knows.{way}')
 
 
 def _asked_for_flags(engine: Engine, options: Options, earlier: EarlierLaunch | None) -> list[str]:

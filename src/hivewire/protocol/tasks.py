@@ -8,6 +8,8 @@ from hivewire.errors import HiveError
 from hivewire.text import printable
 
 MAX_TEXT_BYTES = 60_000  # half of what a prompt can hold
+GO_ON = "Go on with the task."
+QUESTION = "A question"  # the subject of a letter
 MAX_REMARK = 1500  # characters; with a check's output, it must still fit in a steer
 
 _A_KEY = re.compile(

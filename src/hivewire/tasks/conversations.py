@@ -64,7 +64,10 @@ class Conversation:
                 return end
             self._keep_screen(end)
             if end["kind"] in ("stopped", "no start"):
-                raise Blocked(end["words"] or "", at_start=end["kind"] == "no start")
+                way = f" Its screen is in: hivewire task show {claim.id}" * (
+                    end["kind"] == "no start"
+                )
+                raise Blocked(f"{end['words']}{way}", at_start=bool(way))
             self._forget_prompt()  # first, or after a crash our own kill would look like the user's
             self.end()
             if spent != (spent := claim.task["usd"]) and end["kind"] in MAX_WAITS:

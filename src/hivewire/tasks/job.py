@@ -1,5 +1,6 @@
 """One task's way from a prompt to a checked branch. It can be taken up again at any point."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from hivewire.text import shorten
 from hivewire.work import merge
 from hivewire.work.commands import Say
 
+REVIEWS = 2  # of one commit, until one has a verdict
 MAX_QUESTION = 400  # characters of it in the reason
 
 
@@ -103,29 +105,36 @@ class Job:
 
     def _review(self, job: merge.Merge, options: Options) -> None:
         claim, tip = self._claim, job.tip
-        reviewer = Reviewer(claim, options, self._orders.settings, tip, job.patch())
-        try:
-            answer = storable(reviewer.finish_turn()["answer"] or "")
-        except Blocked as trouble:
-            raise Blocked(f"Its review failed. {trouble}", at_start=trouble.at_start) from None
-        finally:
-            reviewer.end()
-        if not answer:
-            raise Blocked("Its reviewer gave no answer.")
-        for line in answer.split("\n"):
-            claim.say(line)
-        if not prompts.approves(answer):
+        for _ in range(REVIEWS):
+            reviewer = Reviewer(claim, options, self._orders.settings, tip, job.patch())
+            try:
+                answer = storable(reviewer.finish_turn()["answer"] or "")
+            except Blocked as trouble:
+                raise Blocked(f"Its review failed. {trouble}", at_start=trouble.at_start) from None
+            finally:
+                reviewer.end()
+            for line in ["Its reviewer:", *answer.split("\n")]:
+                claim.say(line)
+            if (approves := prompts.approves(answer)) is not None:
+                break
+        else:
+            raise Blocked(f"Its reviewer was asked {REVIEWS} times, and gave no verdict.")
+        if not approves:
             raise Rejected("its reviewer has objected.", answer)
         claim.move("checking", None, {"reviewed": tip, "output": claim.take_output()})
 
     def _send_back(self, job: merge.Merge, rejection: Rejected) -> None:
         claim, tries = self._claim, self._claim.task["tries"]
-        notes = _notes_on(claim, job, rejection)
-        if tries < self._orders.settings.tries:
-            claim.move("working", None, notes | {"tries": tries + 1})
-        else:
+        notes, is_last = _notes_on(claim, job, rejection), tries >= self._orders.settings.tries
+        # To mend a failing check can be the very task, so that alone does not block it.
+        if rejection.checked and (is_last or job.could_not_run) and job.fails_on_target():
+            words = f"It fails on {claim.task['target']} too, without this task: {rejection}"
+            self._block(Blocked(words, at_start=True), notes)
+        elif is_last:
             times = f"{tries} time{'s' * (tries != 1)}"
             self._block(Blocked(f"It was sent back {times}, and still: {rejection}"), notes)
+        else:
+            claim.move("working", None, notes | {"tries": tries + 1})
 
     def _block(self, trouble: Exception, notes: TaskNotes | None = None) -> None:
         claim = self._claim
@@ -178,11 +187,11 @@ def _conclude(claim: Claim, job: merge.Merge, said: str) -> None:
 
 
 def merge_by_hand(
-    client: Client, id: str, pid: int, squash: bool, settings: Tasks, say: Say
+    client: Client, id: str, squash: bool, into: str | None, settings: Tasks, say: Say
 ) -> str:
     """`task merge`. Work that is at fault goes back to its agent in the next run."""
     before = client.call(api.task, id=id)
-    task = client.call(api.claim_for_merging, id=id, pid=pid)
+    task = client.call(api.claim_for_merging, id=id, pid=os.getpid())
     claim = Claim(client, task["number"], task["claim"])
 
     def show(line: str) -> None:
@@ -194,12 +203,16 @@ def merge_by_hand(
         return True
 
     try:
+        claim.task["target"] = into or claim.task["target"]
         job = _merge_of(claim, show, settings, squash)
+        claim.note({"target": job.target})
         _conclude(claim, job, said := job.run(may_land))
     except Rejected as rejection:
         reason = f"It goes back to its agent in the next run: {rejection}"
         claim.move("ready", reason, _notes_on(claim, job, rejection) | {"tries": 0})
-        raise HiveError(f"{rejection} Its agent gets that in the next run of work.") from None
+        raise HiveError(
+            f"{str(rejection).rstrip('.')}. Its agent gets that in the next run."
+        ) from None
     except (HiveError, Blocked, KeyboardInterrupt) as trouble:
         state = "ready" if before["state"] == "checking" else before["state"]
         claim.move(state, before["reason"] if state == "blocked" else None)

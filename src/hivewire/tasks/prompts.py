@@ -3,9 +3,8 @@
 import re
 
 from hivewire.api.results import Assignment
-from hivewire.protocol.tasks import plain_lines
+from hivewire.protocol.tasks import GO_ON, plain_lines
 
-GO_ON = "Go on with the task."
 MAX_PATCH_BYTES = 55_000
 MAX_MESSAGE = 5800  # characters, since some CLIs get it as a steer
 
@@ -53,8 +52,8 @@ def review(task: Assignment, patch: str) -> str:
     )
 
 
-def approves(answer: str) -> bool:
-    """Only a clear yes on its first or last line counts."""
+def approves(answer: str) -> bool | None:
+    """Only a clear yes on its first or last line counts. None if those have no verdict."""
     lines = [line for line in answer.splitlines() if re.search(r"\w", line)]
     verdicts = [found for line in lines[:1] + lines[-1:] if (found := _VERDICT.match(line))]
-    return bool(verdicts) and all(found["yes"] for found in verdicts)
+    return all(found["yes"] for found in verdicts) if verdicts else None

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from hivewire import text
 from hivewire.api.results import RunView, TaskDetails, TaskList, TaskView
 
-REPORTED = 30  # tasks of one state
+REPORTED = dict.fromkeys(("merged", "dropped", "ready", "review", "blocked"), 30)  # at most
 _SECTIONS = {
     "blocked": "Blocked",
     "review": "Waiting for your review",
     "merged": "Merged",
     "working": "Still working",
     "checking": "Being checked",
-    "ready": "Not started",
+    "ready": "Waiting for a run",
 }
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#!@$]")
 
@@ -38,6 +38,7 @@ def _facts(task: TaskView) -> str:
         size_of(task) * bool(task["files"]),
         cost * (cost != "-"),
         sent_back * bool(task["tries"]),
+        {"merged": f"in {task['target']}", "review": f"for {task['target']}"}.get(task["state"]),
     ]
     return ", ".join(filter(None, parts))
 

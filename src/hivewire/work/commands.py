@@ -29,9 +29,9 @@ _COLOURS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 
 class Failed(Exception):
-    def __init__(self, kind: str, command: str, how: str, output: str) -> None:
-        super().__init__(f"the {kind} command {how}: {command}")
-        self.output = output
+    def __init__(self, words: str, status: int | None, output: str) -> None:
+        super().__init__(words)
+        self.status, self.output = status, output
 
 
 def untrusted(client: Client, project: str, file: RepositoryFile) -> list[str]:
@@ -83,7 +83,7 @@ class Place:
         if status != 0:
             how = f"failed with status {status}" if status else f"took over {patience:g} s"
             cut = ["…"] * (len(lines) == KEPT_LINES)
-            raise Failed(kind, command, how, "\n".join([*cut, *lines]))
+            raise Failed(f"the {kind} command {how}: {command}", status, "\n".join([*cut, *lines]))
 
 
 def _reader(path: str) -> TextIO:

@@ -44,11 +44,12 @@ class Merge:
             raise HiveError(f"{self._project} is gone. If it was moved, run this in its new place.")
         self._git, self._has_tree = git, worktrees.is_linked(self._tree, self._project)
         self._message = options.message or shorten(place["asked"] or f"Work of {name}", 72)
-        self._target = self._find_target(place["workspace"].get("target"))
+        self.target = self._find_target(place["workspace"].get("target"))
         self._base: str | None = place["workspace"].get("base")
         self._foreign: str | None = None
         self._passed: dict[tuple[str, str], str] = {}  # verdicts, by the target and the merged tree
         self.tip = ""  # of the work, as of the last `run`
+        self.could_not_run = False  # its last check named a program that is not there
         self.outcome: Literal["landed", "held", "had it"] = "held"
         if place["stop_reason"] not in (None, "done"):
             say(f"hivewire: {name} did not finish its last turn ({place['stop_reason']})")
@@ -68,7 +69,7 @@ class Merge:
             cause = (
                 f"there is no branch {target}" if target else f"{self._name} came from no branch"
             )
-            raise HiveError(f"{cause}. Name one: hivewire merge {self._name} --into BRANCH")
+            raise HiveError(f"{cause}. Name one with --into BRANCH")
         if target in (worktrees.branch_of(self._tree), self._has_tree and branch_name(self._tree)):
             raise HiveError(f"{self._name} works on {target} itself. Name another with --into.")
         return target
@@ -87,7 +88,7 @@ class Merge:
     def run(self, may_land: Callable[[str], bool] | None = None) -> str:
         """What has happened. Raises Rejected if the work is at fault. `may_land` gets the check's
         verdict, and has the last word."""
-        git, target = self._git, self._target
+        git, target = self._git, self.target
         if self._options.pr and not shutil.which("gh"):
             raise HiveError("--pr needs GitHub's command, gh. Install it.")
         with worktrees.locked(self._folder / "lock"):
@@ -99,6 +100,8 @@ class Merge:
                 old = git("rev-parse", f"refs/heads/{target}")
                 if not (new := self._merged(old, tip)):
                     self.outcome = "had it"
+                    if self._options.into:
+                        self._client.call(api.note_merge, name=self._name, target=target)
                     return f"{target} already has all of {self._name}'s work"
                 if not (self._options.pr or may_land):
                     merging.check_room(git, target, old, new)  # before a check that may take long
@@ -110,7 +113,8 @@ class Merge:
                     return f"{self._propose(new if self._foreign else tip)} ({checked})"
                 if merging.land(git, target, old, new, journal):
                     self.outcome = "landed"
-                    self._client.call(api.note_merge, name=self._name, target=target)
+                    fork = git("merge-base", old, tip) if git.is_ancestor(tip, new) else None
+                    self._client.call(api.note_merge, name=self._name, target=target, base=fork)
                     size = git("diff", "--shortstat", old, new).strip()
                     return f"merged {self._name} into {target} as {new[:8]}: {size} ({checked})"
                 self._say(f"hivewire: {target} has moved, so the merge is made again")
@@ -118,34 +122,36 @@ class Merge:
 
     def _merged(self, old: str, tip: str) -> str | None:
         git, name = self._git, self._name
-        self._foreign = changes.foreign_base(git, self._base, tip, self._target)
+        self._foreign = changes.foreign_base(git, self._base, tip, self.target)
         tree, conflicts = changes.merged_tree(git, old, tip, self._foreign)
         if conflicts and not changes.has_a_copy(git, tip, old):
-            cause = f"{name} conflicts with {self._target} in {some(conflicts)}."
+            cause = f"{name} conflicts with {self.target} in {some(conflicts)}."
             raise Rejected(cause, conflicts=True)
         if conflicts or tree == git.tree_of(old):
             return None
         if self._foreign:
             self._say(
-                f"hivewire: {name} began from commits that {self._target} does not have, so only "
+                f"hivewire: {name} began from commits that {self.target} does not have, so only "
                 "its own change is taken, as one commit"
             )
         if self._options.squash or self._foreign:
             message = f"{self._message}\n\n{changes.SQUASHED_FROM}: {tip}"
             return merging.commit(git, name, tree, [old], message)
-        if git.is_ancestor(old, tip):
+        # Not past a merge of its own, which would take the target off its first-parent line.
+        line = git("rev-list", "--first-parent", "--parents", f"{old}..{tip}").splitlines()
+        if line and line[-1].split()[1:2] == [old]:
             return tip
         return merging.commit(git, name, tree, [old, tip], f"Merge {name}: {self._message}")
 
     def _check(self, old: str, new: str) -> str:
         if not self._options.check:
             return "not checked"
-        file = repository_file.committed(self._project, old, self._target)
+        file = repository_file.committed(self._project, old, self.target)
         if "check" not in (named := repository_file.commands(file)):
-            return f"{self._target} has no check in {repository_file.NAME}"
+            return f"{self.target} has no check in {repository_file.NAME}"
         if commands.untrusted(self._client, str(self._project), file):
             raise HiveError(
-                f"nothing was merged: the commands in {self._target}'s {repository_file.NAME} are "
+                f"nothing was merged: the commands in {self.target}'s {repository_file.NAME} are "
                 "new or have changed. To see and allow them: hivewire trust"
             )
         scratch = Path(tempfile.mkdtemp(prefix="scratch-", dir=self._folder))
@@ -159,6 +165,7 @@ class Merge:
                 place = commands.Place(scratch, str(self._project), port)
                 place.run(kind, command, self._say, self._options.patience)
         except commands.Failed as failure:
+            self.could_not_run = failure.status in (126, 127)
             raise Rejected(
                 f"on the merged result, {failure}", failure.output, checked=True
             ) from None
@@ -166,9 +173,21 @@ class Merge:
             self._clear_scratch()
         return "the check passed"
 
+    def fails_on_target(self) -> bool:
+        """Whether the check fails without this work too. Its output is not shown."""
+        say, self._say = self._say, lambda line: None
+        try:
+            with worktrees.locked(self._folder / "lock"):
+                self._check(old := self._git("rev-parse", f"refs/heads/{self.target}"), old)
+        except Rejected:
+            return True
+        finally:
+            self._say = say
+        return False
+
     def patch(self) -> str:
         """Of all that it would bring."""
-        since = self._foreign or self._git("merge-base", f"refs/heads/{self._target}", self.tip)
+        since = self._foreign or self._git("merge-base", f"refs/heads/{self.target}", self.tip)
         return changes.patch_between(self._git, since, self.tip)
 
     def _clear_scratch(self) -> None:
@@ -179,13 +198,13 @@ class Merge:
     def _propose(self, tip: str) -> str:
         git, branch = self._git, worktrees.branch_of(self._tree)
         remotes = git("remote").split()
-        wanted = (git.maybe("config", f"branch.{self._target}.remote"), "origin", *remotes)
+        wanted = (git.maybe("config", f"branch.{self.target}.remote"), "origin", *remotes)
         if not (remote := next((each for each in wanted if each in remotes), None)):
             raise HiveError(f"{self._project} has no remote to push to. See: git remote add")
         skip = ["--no-verify"] * (not self._options.hooks)
         git("push", "--quiet", *skip, remote, f"{tip}:refs/heads/{branch}")
         title, _, body = self._message.partition("\n")
-        facts = {"base": self._target, "head": branch, "title": title, "body": body.strip()}
+        facts = {"base": self.target, "head": branch, "title": title, "body": body.strip()}
         options = (word for name, value in facts.items() for word in (f"--{name}", value))
         said = subprocess.run(
             ["gh", "pr", "create", *options],
@@ -205,7 +224,7 @@ class Merge:
 
     def prepare_mending(self, rejection: Rejected) -> str:
         """Returns the words that ask the agent for it."""
-        words = f"Your work could not be merged into {self._target}: {rejection}"
+        words = f"Your work could not be merged into {self.target}: {rejection}"
         # Its check may fail only beside what the target has gained, so it gets that too.
         if self._has_tree and (rejection.conflicts or rejection.checked):
             words += self._bring_in_target(rejection.conflicts)
@@ -216,7 +235,7 @@ class Merge:
         return words
 
     def _bring_in_target(self, conflicts: bool) -> str:
-        git, target = self._git, self._target
+        git, target = self._git, self.target
         commit = changes.to_merge_with(git, f"refs/heads/{target}", self._tip(), self._foreign)
         resolve = " Resolve the conflicts, and leave no conflict markers." * conflicts
         if merging.begin_merge(self._tree, commit, target):

@@ -165,7 +165,8 @@ def when_it_reads(hive: Hive, agent: Agent) -> str:
     if links.suspension(agent):
         return "is suspended, and gets it once it goes on"
     if decisions.standing_stop(hive, agent):
-        return "is stopped, and gets it once resumed"
+        once = "its cap is raised" if agent.spending.over_budget else "resumed"
+        return f"is stopped, and gets it once {once}"
     if agent.process and agent.process.wakeable and not (agent.in_turn or hive.is_paused(agent)):
         return f"is {agent.state}, and will be woken"
     if agent.present and not agent.launch.can.steer_mid_turn:

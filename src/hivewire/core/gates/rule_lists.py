@@ -15,6 +15,10 @@ MAX_NAMED = 8  # of the other scopes that hold a rule
 def add_rule(hive: Hive, scope: Scope, action: Action, text: str, now: float) -> list[str]:
     remarks = check_rule(text)
     lines = keep_rule(hive, scope, action, text, now)
+    for worker in hive.workers_of(hive.find(scope.agent_id)) if scope.agent_id else ():
+        is_covered = worker.launch.can.deny
+        but = [f"but its worker {worker.agent_id} ({worker.engine}) {NO_TOOL_CALLS}"]
+        lines += keep_rule(hive, worker.scope, action, text, now) if is_covered else but
     return lines + [f"note: {remark}" for remark in remarks] + out_of_reach(hive, scope)
 
 
@@ -74,6 +78,7 @@ def _actions_of(hive: Hive, scope: Scope, rule: Rule) -> list[Action]:
 
 def _where_else(hive: Hive, rule: Rule, scope: Scope) -> list[str]:
     inner = [agent.scope for agent in hive.agents.values() if scope in hive.scopes_of(agent)]
+    inner += [a.scope for a in hive.workers_of(hive.find(scope.name))] if scope.agent_id else []
     related = [*_over(hive, scope), *(hive.shared_gates if scope == HIVE else ()), *inner]
     lines = [
         f"{rule.text} is a rule of {hive.title(each)} ({' and '.join(actions)}). "

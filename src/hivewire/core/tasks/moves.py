@@ -10,10 +10,10 @@ from hivewire.core.spending import budgets
 from hivewire.core.tasks.task import NEXT, Task
 from hivewire.errors import HiveError
 from hivewire.protocol.letters import POSTMASTER
+from hivewire.protocol.tasks import GO_ON
 from hivewire.protocol.workspace import Change
 
 TOPIC = "task"  # of the steer that carries a task's message
-STILL_OWED = "Go on with the task."
 
 
 def move(hive: Hive, task: Task, state: TaskState, reason: str | None, now: float) -> None:
@@ -66,6 +66,7 @@ def retry(hive: Hive, task: Task, words: str | None, now: float) -> None:
     remark = words and steering.word(None, words)
     task.message = "\n\n".join(filter(None, [task.message, remark]))
     task.tries, task.question, task.verdict, task.adder_asks = 0, None, None, False
+    task.target = task.target if task.was_launched else None
     move(hive, task, "ready", None, now)
     if agent := hive.agents.get(task.agent_id or ""):
         agent.tripped = None
@@ -76,7 +77,7 @@ def retry(hive: Hive, task: Task, words: str | None, now: float) -> None:
 
 def send_message(hive: Hive, task: Task, agent: Agent, now: float) -> None:
     """To an agent that is still running. It is woken as for any steer."""
-    words = steering.check_text(task.message or STILL_OWED, "steer", steering.MAX_STEER)
+    words = steering.check_text(task.message or GO_ON, "steer", steering.MAX_STEER)
     steering.queue_steer(hive, agent, words, POSTMASTER, now, TOPIC)
     task.prompted_in = agent.turn.number
     hive.touch_task(task)

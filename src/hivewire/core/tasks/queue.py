@@ -22,7 +22,8 @@ class Offer(NamedTuple):
 
 
 def next_for(hive: Hive, run: Run, root: str, lives: Lives, now: float) -> Offer:
-    tasks = [task for task in hive.tasks.values() if task.project == run.project]
+    of_project = [task for task in hive.tasks.values() if task.project == run.project]
+    tasks = [task for task in of_project if task.target in (None, run.target)]
     active = [task for task in tasks if task.is_active]
     own = [task for task in active if task.owner == run.owner]
     if len(own) >= run.parallel:
@@ -32,13 +33,23 @@ def next_for(hive: Hive, run: Run, root: str, lives: Lives, now: float) -> Offer
     ready = [task for task in tasks if task.state == "ready" and not needs_consent(task, run)]
     free = [task for task in ready if not task.waits_for]
     if not (task := next((each for each in free if not each.is_untidy), None)):
-        return Offer(None, bool(own or free or (ready and active)))
+        return Offer(None, bool(own or free or (ready and active)), _elsewhere(of_project, run))
     newcomer = Agent("", now, project=root)
     if hive.is_paused(newcomer):
         return Offer(None, True, "the agents are paused. To go on: hivewire resume --all")
     if hindrance := _hindrance(hive, run, own, newcomer, now):
         return Offer(None, bool(own), hindrance)
     return Offer(task)
+
+
+def _elsewhere(tasks: list[Task], run: Run) -> str | None:
+    """A run never touches another branch than its own."""
+    for task in tasks:
+        if task.state == "ready" and task.target not in (None, run.target):
+            fresh = f", or give it to any branch: hivewire task retry {task.id}"
+            way = f"Run work with that checked out{fresh * (not task.was_launched)}"
+            return f"task {task.id} is for {task.target}. {way}"
+    return None
 
 
 def needs_consent(task: Task, run: Run) -> bool:
@@ -48,7 +59,7 @@ def needs_consent(task: Task, run: Run) -> bool:
 
 def _hindrance(hive: Hive, run: Run, own: list[Task], newcomer: Agent, now: float) -> str | None:
     if run.failed_starts >= MAX_FAILED_STARTS:
-        return f"{run.failed_starts} tasks in a row could not start"
+        return f"{run.failed_starts} tasks in a row could not start, or not be checked"
     if hive.switched_on_by(newcomer, "halted"):
         return "the project is halted. To go on: hivewire resume --project ."
     for limit in limits.limits_on(hive, newcomer, now):

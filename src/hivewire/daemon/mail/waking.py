@@ -22,6 +22,7 @@ from hivewire.protocol.events import WAKE_LINE
 
 LOOK_SECONDS = 0.4
 SETTLE_SECONDS = 0.5  # of idleness; a CLI is still drawing its prompt just after its Stop hook
+OPENING_SECONDS = 30
 HANDS_OFF_SECONDS = 2  # since someone pressed a key
 BACKOFF = (1, 2, 4)  # the wait after each try, in units of `office.wake_seconds`
 
@@ -47,6 +48,9 @@ class Waker:
     async def _rouse(self, agent: Agent, process: Process, oldest: Steer) -> None:
         """Until that message is read, or a turn has come between."""
         runtime, turn = self._runtime, agent.turn
+        # Or its opening prompt, which carries the message anyway, would come as a second turn.
+        while agent.launch.opening == "given" and time.time() - agent.since < OPENING_SECONDS:
+            await asyncio.sleep(LOOK_SECONDS)
         unit, waits = runtime.hive.config.office.wake_seconds, list(BACKOFF)
         next_try = time.monotonic()
         overdue = next_try + unit * sum(BACKOFF)

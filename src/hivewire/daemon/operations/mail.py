@@ -12,7 +12,7 @@ from hivewire.daemon.mail import delivery, outboxes
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.errors import HiveError
 from hivewire.protocol.letters import HUMAN, Letter
-from hivewire.protocol.tasks import MAX_REMARK
+from hivewire.protocol.tasks import MAX_REMARK, QUESTION
 from hivewire.protocol.values import Count, Label
 from hivewire.store.database import Tables
 from hivewire.text import shorten
@@ -49,9 +49,10 @@ async def mail_send(context: Context, *, letter: Draft, file: Label | None = Non
 async def ask_human(context: Context, *, question: str) -> list[str]:
     if not (agent := _correspondent(context)):
         raise HiveError("that is for agents.")
-    delivery.send(context.runtime, agent.agent_id, Letter(HUMAN, question, "A question"))
+    delivery.send(context.runtime, agent.agent_id, Letter(HUMAN, question, QUESTION))
     if task := context.hive.task_of(agent):
-        task.question = shorten(question, MAX_REMARK)
+        asked = "\n\n".join(filter(None, [task.question, shorten(question, MAX_REMARK)]))
+        task.question = shorten(asked, 4 * MAX_REMARK)
         context.hive.touch_task(task)
     return [
         "The human has your question, and may take hours. Do what you can without the answer, "

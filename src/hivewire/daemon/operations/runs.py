@@ -136,7 +136,7 @@ async def advance_task(
     for name, value in (notes or {}).items():
         setattr(task, name, value)
     hive.touch_task(task)
-    if state not in (None, "working") and (run := hive.runs.get(task.run or 0)):
+    if state not in (None, "working", "checking") and (run := hive.runs.get(task.run or 0)):
         run.failed_starts = run.failed_starts + 1 if failed_to_start else 0
         hive.changes.runs.add(run.id)
     return _assignment(context, task)

@@ -50,7 +50,7 @@ async def budget(
     hive, scope = context.hive, context.scope(who, project)
     agents = hive.members(scope)
     if scope.agent_id:  # its caps cover its workers
-        agents += [each for each in hive.present() if agents[0] in hive.launchers_of(each)]
+        agents += hive.workers_of(agents[0])
     stopped = {agent.agent_id for agent in agents if agent.spending.over_budget}
     budgets.set_caps(hive, scope, msgspec.convert(change, budgets.Change), context.now)
     for agent in agents if scope.agent_id else ():

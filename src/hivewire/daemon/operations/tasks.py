@@ -14,7 +14,7 @@ from hivewire.daemon.operations.registry import Context, handles
 from hivewire.daemon.tasks import upkeep
 from hivewire.errors import HiveError
 from hivewire.platform.processes import lives
-from hivewire.protocol.tasks import MAX_REMARK, check_task_text, refuse_keys
+from hivewire.protocol.tasks import MAX_REMARK, QUESTION, check_task_text, refuse_keys
 from hivewire.protocol.values import Count, FilePath, Label, Time
 from hivewire.views import tasks as views
 
@@ -144,7 +144,14 @@ async def retry_task(context: Context, *, id: Label, text: str | None) -> list[s
     moves.retry(hive, task, words, context.now)
     is_on = any(run.project == task.project and not run.ended for run in hive.runs.values())
     then = "The run that is going on gets it next" if is_on else "To go on: hivewire work CMD"
-    return [f"task {task.id} is ready. {then}"]
+    _settle_questions(context, task)
+    return [f"task {task.id} is ready{', with your words' * bool(words)}. {then}"]
+
+
+def _settle_questions(context: Context, task: Task) -> None:
+    mail = context.runtime.store.mail
+    own = (each for each in mail.for_the_operator() if each.sender == task.agent_id)
+    mail.mark_seen([each.id for each in own if each.subject == QUESTION])
 
 
 @handles(api.drop_tasks, writes=True, fresh=True)
@@ -155,11 +162,14 @@ async def drop_tasks(context: Context, *, ids: list[Label]) -> list[str]:
     for task in found.values():
         task.is_landing &= bool(task.owner and lives(*task.owner))
         if task.state == "merged" or task.is_landing:
-            raise HiveError(f"task {task.id} is merged, or about to be. Nothing was dropped.")
+            state = "merged" if task.is_over else "being merged"
+            raise HiveError(f"task {task.id} is {state}. Nothing was dropped.")
     others = [t for t in hive.tasks.values() if not found.keys().isdisjoint(t.waits_for)]
     for task in found.values():
         if not (task.is_over or task.is_landing):
             moves.move(hive, task, "dropped", None, context.now)
+            if task.question:
+                _settle_questions(context, task)
         if len(hive.changes.tasks) >= BATCH:
             context.runtime.commit_or_raise()
             await context.runtime.give_way()

@@ -74,11 +74,14 @@ async def begin_merge(context: Context, *, name: str, cwd: FilePath) -> Workplac
 
 
 @handles(api.note_merge)
-async def note_merge(context: Context, *, name: str, target: Label) -> None:
+async def note_merge(
+    context: Context, *, name: str, target: Label, base: Label | None = None
+) -> None:
     if agent := context.hive.agents.get(name):
         context.hive.log(Entry(context.now, name, EntryKind.MERGED, summary=summarise(target)))
         if worktree := worktree_of(context.runtime, agent):
             agent.worktree, worktree.target, agent.seen = worktree, target, True
+            worktree.base = base or worktree.base
         context.hive.talk_of(agent).task = None
         context.hive.touch(agent)
         await context.watcher.surveys.measure(agent, SURVEY_SECONDS)

@@ -19,6 +19,7 @@ from hivewire.errors import HiveError
 from hivewire.git import removing
 from hivewire.platform.processes import lives
 
+STILL_THERE = "its worktree is still there"
 AT_ONCE = 4  # tasks whose agents are being cleared away
 
 
@@ -50,7 +51,11 @@ async def _tidy(runtime: Runtime, watcher: Watcher, task: Task) -> None:
     with runtime.failing_alone(f"clearing up after task {task.id}"):
         await clear_away(runtime, watcher, task, task.reviewer)
         if was_over and (kept := await clear_away(runtime, watcher, task, task.agent_id)):
-            task.reason = " ".join(filter(None, [task.reason, f"({'; '.join(kept)})"]))
+            note = "; ".join(kept)
+            if task.state == "merged" and STILL_THERE not in note:  # as after a squash
+                task.output = "\n".join(filter(None, [task.output, note]))
+            else:
+                task.reason = " ".join(filter(None, [task.reason, f"({note})"]))
         elif agent := hive.agents.get(task.agent_id or ""):
             await _end(runtime, watcher, agent)
             await watcher.surveys.measure_if_stale(agent)
@@ -82,7 +87,7 @@ async def clear_away(runtime: Runtime, watcher: Watcher, task: Task, name: str |
         lines = await removal.remove(runtime, watcher, agent, force=True)
         return [line for line in lines if line != f"forgot {name}"]
     except HiveError as error:
-        return [f"its worktree is still there: {error}"]
+        return [f"{STILL_THERE}: {error}"]
 
 
 def root_of(hive: Hive, project: str) -> str:

@@ -39,9 +39,9 @@ async def serving(runtime: Runtime, watcher: Watcher) -> AsyncIterator[Answer]:
         try:
             if not (tool := _offered(agent).get(params.name)):
                 raise HiveError(f'you have no tool "{params.name}".')
-            arguments = msgspec.structs.asdict(msgspec.convert(given, tool.arguments, strict=False))
+            arguments = _checked(params.name, tool, given)
             words = await tool.run(Caller(agent, tool.operation, perform), **arguments)
-        except (HiveError, msgspec.ValidationError) as error:
+        except HiveError as error:
             words, failed = f"Error: {error}", True
         return types.CallToolResult(content=[types.TextContent(text=words)], is_error=failed)
 
@@ -50,6 +50,18 @@ async def serving(runtime: Runtime, watcher: Watcher) -> AsyncIterator[Answer]:
     manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     async with manager.run():
         yield partial(_through_asgi, manager)
+
+
+def _checked(name: str, tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
+    """Models often give a number for an id, and one item for a list."""
+    fields = _declare(name, tool).input_schema["properties"]
+    for key, value in given.items():
+        if fields.get(key, {}).get("type") == "array":
+            given[key] = list(map(str, value if isinstance(value, list) else [value]))
+    try:
+        return msgspec.structs.asdict(msgspec.convert(given, tool.arguments, strict=False))
+    except msgspec.ValidationError as error:
+        raise HiveError(f"{error}. It takes: {', '.join(fields) or 'nothing'}") from None
 
 
 def _agent_of(context: Context) -> Agent:

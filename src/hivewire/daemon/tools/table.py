@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Concatenate, ParamSpec
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from hivewire import text
 from hivewire.api import operations as api
@@ -125,11 +125,13 @@ async def spawn_agent(
     engine: str = "",
     model: str = "",
     worktree: bool = True,
-    usd: Annotated[float, Meta(ge=0)] = 0,
+    usd: Annotated[float, Meta(ge=0)] | UnsetType = UNSET,
 ) -> str:
     """Start a worker with that prompt. By default it runs your own CLI, in a git worktree of its
     own. It has your rules and permissions, and what it spends counts against your cap. `usd` gives
     it a lower cap. You are told when it has finished."""
+    if usd == 0:
+        raise HiveError("with usd=0 it could do nothing. Leave that out for no cap of its own.")
     given: dict[str, Any] = {"name": name, "engine": engine, "model": model, "usd": usd}
     given = {key: value for key, value in given.items() if value}
     start = asyncio.ensure_future(call(api.spawn_worker, prompt=prompt, worktree=worktree, **given))
@@ -151,13 +153,16 @@ async def steer_agent(call: Caller, name: str, text: str) -> str:
 async def wait_for(call: Caller, names: Annotated[list[str], Meta(min_length=1)]) -> str:
     """Wait up to 45 seconds for agents to stop working. For longer work, end your turn instead:
     you are woken when a worker has finished."""
+    if call.agent.agent_id in names:
+        raise HiveError(f"you are {call.agent.agent_id} yourself.")
     deadline, busy, lines = time.monotonic() + CALL_SECONDS, names, {}
     while busy and (left := deadline - time.monotonic()) > 0:
         found = await call(api.wait, names=busy, state=None, seconds=min(left, LONG_POLL))
         for agent in (each["agent"] for each in found):
             age = text.duration(time.time() - agent["since"])
             ending = agent["error"] or agent["stop_reason"] or agent["doing"] or "-"
-            lines[agent["agent_id"]] = f"{agent['state']} for {age} ({ending})"
+            state = agent["state"].replace("waiting", "waiting for the human's permission")
+            lines[agent["agent_id"]] = f"{state} for {age} ({ending})"
         busy = [each["agent"]["agent_id"] for each in found if not each["reached"]]
     return "\n".join(f"{name}: {line}" for name, line in lines.items())
 

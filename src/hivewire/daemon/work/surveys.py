@@ -140,7 +140,8 @@ class Surveys:
 
 def _is_merged(tree: str, base: str | None, target: str) -> bool:
     with suppress(HiveError, OSError), Git(Path(tree)).only_looking() as git:
-        return git.commit_of("HEAD") != base and changes.is_merged(git, "HEAD", target)
+        tip = git.commit_of("HEAD")
+        return bool(tip and tip != base and changes.is_merged(git, tip, target))
     return False
 
 

@@ -20,7 +20,7 @@ ENGINE = Engine(
     auto_flags=("--dangerously-skip-permissions",),
     like_auto="--permission-mode bypassPermissions",
     never_asks="--permission-mode dontAsk",
-    asks_by_default=True,
+    asking_flags=("--permission-mode", "manual"),
     takes_tools=attach.takes_tools,
     resume_flags=lambda session_id: [f"--resume={session_id}"],
     newline_key="S-Enter",

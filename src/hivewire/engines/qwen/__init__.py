@@ -23,7 +23,7 @@ ENGINE = Engine(
     release=Release("npm", "@qwen-code/qwen-code", "0.24.4"),
     auto_flags=("--yolo",),
     like_auto="-y|--approval-mode yolo",
-    asks_by_default=True,
+    asking_flags=("--approval-mode", "default"),
     takes_tools=lambda invocation: True,
     prompt=Prompt(
         r"─\n[>*] ‸[ \u200b]*\n─+(\n.*){0,3}\s*\Z", "  Type your message or @path/to/file"
