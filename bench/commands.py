@@ -25,6 +25,9 @@ SMALL = {"rows": 1000, "present": 5, "exited": 5, "letters": 10, "rules": 3}
 LARGE = {"rows": 1_000_000, "present": 200, "exited": 2000, "letters": 100_000, "rules": 1000}
 SLEEPER = "--engine generic sleep 1000"
 TIMED_ELSEWHERE = {"result", "diff", "exec", "merge", "trust", "task", "work", "report"}
+LIKE_A_COMMAND = (
+    "interrupt add_tasks retry_task drop_tasks task_in_words patch begin_errand discard".split()
+)
 NEED_NO_HIVE = {"demo", "proxy"}
 numbers = count()
 
@@ -136,9 +139,9 @@ LAST_COMMANDS = {"down --force": first("up"), "uninstall": first("up")}
 ROUTES = ["/", "/static/app.js", "/api/stream", "/metrics"]
 POSTS = {"/api/sign-in": sign_in_code, "/otlp/a1/v1/logs": telemetry}
 OPERATIONS = {
-    **{op: {} for op in ("rules", "caps", "mail_threads")},
+    **{op: {} for op in ("rules", "caps", "mail_threads", "task_board")},
     **{op: {"who": "a4"} for op in ("pause", "halt", "resume")},
-    **{op: {"name": "a1"} for op in ("seen", "timeline")},
+    **{op: {"name": "a1"} for op in ("seen", "timeline", "agent_page")},
     **{op: {"who": "a4", "rule": "Edit(a)"} for op in ("deny", "ask")},
     "unrule": lambda hive: {"who": "a1", "rule": rule(hive)},
     "approve": lambda hive: {"id": hold(hive)},
@@ -146,7 +149,12 @@ OPERATIONS = {
     "steer": {"who": "a4", "text": "hello"},
     "goal": {"name": "a4", "text": "hello"},
     "budget": {"who": "a4", "change": {"usd": 1e6}},
-    "costs": {"days": 30},
+    "costs": {"period": "30d"},
+    "costs_as_csv": {"period": "all", "by": "day"},
+    "lift": {"switch": "paused"},
+    "exited": {"search": "gone"},
+    "try_rule": {"rule": "Bash(git push*)", "line": "git -C x push"},
+    "mail_get": {"id": "1"},
     "lanes": {"seconds": 86400},
     "mail_send": {"letter": {"to": "a4", "body": "hello"}},
     "mail_seen": {"id": "1"},
@@ -173,7 +181,9 @@ def main():
         name for group in SECTIONS.values() for text in group.values() for name in text.split()
     }
     assert names | NEED_NO_HIVE | TIMED_ELSEWHERE == listed
-    assert set(OPERATIONS) == {name for name, each in BY_NAME.items() if each.for_page}
+    assert {*OPERATIONS, *LIKE_A_COMMAND} == {
+        name for name, each in BY_NAME.items() if each.for_page
+    }
     with fresh_hive() as small, fresh_hive() as large:
         populate(small, **SMALL)
         populate(large, **LARGE)

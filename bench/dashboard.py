@@ -1,4 +1,4 @@
-"""From a hook to pixels, the first paint, and the page's memory."""
+"""From a hook to pixels, the first paint, long pages, and the page's memory."""
 
 import statistics
 import threading
@@ -9,8 +9,9 @@ from itertools import count
 from bench.measure import compare, comparisons, fresh_hive, medians, row, table
 from tests.support.browser import chromium
 from tests.support.hive import bash
+from tests.support.shop import Shop
 
-AGENTS, FRAMES_A_SECOND, PROBES, STEADY_SECONDS = 50, 100, 100, 20
+AGENTS, FRAMES_A_SECOND, PROBES, STEADY_SECONDS = 200, 100, 100, 20
 
 # Resolves in the frame after the one that first holds the text, so once that has been painted.
 WATCH = """text => { window.painted = new Promise(done => {
@@ -50,7 +51,44 @@ def heap_mb(page):
     return f"{tools.send('Runtime.getHeapUsage')['usedSize'] / 1e6:.2f} MB"
 
 
+OPEN = """([name, selector]) => new Promise(done => {
+    const began = performance.now();
+    location.hash = `#/agent/${name}`;
+    const look = () => document.querySelector(selector)
+        ? requestAnimationFrame(() => setTimeout(() => done(performance.now() - began)))
+        : setTimeout(look, 2);
+    look();
+})"""
+
+
+def long_pages(browser):
+    with fresh_hive() as hive:
+        lines = [f"    total_{n} = compute(order, {n}) + tax  # a line\n" for n in range(20_000)]
+        files = {f"src/part{n}.py": "".join(lines[n::40]) for n in range(40)}
+        Shop(hive).worker(files, name="wide")
+        for number in range(10_000):
+            if not number % 2500:
+                hive.send("Stop", agent="long")
+                hive.send("UserPromptSubmit", agent="long")
+            for event in ("PreToolUse", "PostToolUse"):
+                hive.send(event, agent="long", **bash(f"cat part{number}.txt"))
+            hive.send("CostSample", agent="long", usd=0.01)
+        page = opened(browser, hive)
+        table("Opening an agent", "Measured", "Goal")
+        cases = {"10,000 calls": ("long", ".turn li"), "A diff of 20,000 lines": ("wide", ".line")}
+        for title, case in cases.items():
+            times = []
+            for _ in range(7):
+                page.evaluate("() => { location.hash = '#/' }")
+                page.wait_for_selector(".feed", state="attached")
+                times.append(page.evaluate(OPEN, case))
+            row(title, f"{statistics.median(times):.0f} ms", "500 ms")
+        page.close()
+
+
 def main():
+    with chromium() as browser:
+        long_pages(browser)
     with chromium() as browser, fresh_hive() as small, fresh_hive() as large:
         small.fill(1000)
         large.fill(1_000_000)
@@ -61,6 +99,8 @@ def main():
         pages[0].close()
 
         page, stop, delays = pages[1], threading.Event(), []
+        for number in range(AGENTS):
+            small.send("UserPromptSubmit", agent=f"b{number}")
         (busy := threading.Thread(target=keep_busy, args=[small, stop])).start()
         for number in range(PROBES):
             page.evaluate(WATCH, text := f"cat probe{number}.txt")

@@ -109,7 +109,7 @@ def test_ping_pong_ends_at_the_hop_limit(office):
         mail(office, sender, "send", to, "thanks")
     assert "hop limit" in mail(office, "ada", "send", "bob", "thanks", ok=False).stderr
     mail(office, "ada", "send", "human", "stuck")
-    assert [len(thread) for thread in office.op("mail_threads")] == [1, 4]
+    assert [len(thread) for thread in office.op("mail_threads")["threads"]] == [1, 4]
 
 
 def test_a_leaders_tasks_are_no_loop_but_its_thanks_are(hive):

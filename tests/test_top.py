@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.hive import bash, context, denial, until
+from tests.support.page import lapsed_call
 
 
 def test_top_shows_the_floor_and_its_keys_work(hive, terminal):
@@ -38,3 +39,65 @@ def test_top_shows_the_floor_and_its_keys_work(hive, terminal):
     terminal.shows("Disconnected")
     terminal.press("q")
     terminal.shows("exit=0")
+
+
+def test_a_second_press_does_not_approve_the_next_call(hive, terminal):
+    for name in ("first", "second"):
+        lapsed_call(hive, f"deploy {name}")
+    terminal.hivewire("top")
+    terminal.shows("deploy first")
+    terminal.press("a", "a")
+    until(lambda: terminal.press("a") or "only just changed" in terminal.screen())
+    assert len(hive.op("approvals")) == 1
+
+
+def test_top_is_a_home_screen(hive, shop, terminal):
+    script = "echo new >> a.txt; echo hello from inside; exec cat"
+    terminal.hivewire("top", env={"PAGER": "cat"})
+    terminal.shows("Nobody is here yet")
+    terminal.press("?")
+    terminal.shows("Attach to its terminal")
+    terminal.press("?", "n", f"--name bob --engine generic sh -c '{script}'", "Enter")
+    go_back(terminal, "bob is on the wire")
+    terminal.shows("bob: ")
+    terminal.press("o")
+    terminal.shows("hello from inside", beside=["Ctrl-b d"])
+    terminal.press("C-b", "d")
+    terminal.shows("q quit")
+    hive.send("UserPromptSubmit")
+    terminal.press("i")
+    terminal.shows("bob has not stopped yet")
+    hive.send("UserPromptSubmit")
+    hive.send("Stop", last_assistant_message="First line.\n[red]Second line.")
+    terminal.press("e")
+    terminal.shows("[red]Second line.")
+    terminal.press("d")
+    go_back(terminal, "+new")
+    terminal.press("M", "y", "Enter")
+    go_back(terminal, "merged bob into main")
+    terminal.press("K", "Enter")
+    terminal.shows("Nothing was done")
+    terminal.press("K", "y", "Enter")
+    terminal.shows("ended bob")
+
+    terminal.press("t", "n")
+    terminal.shows("New task:")
+    terminal.tmux("set-buffer", "tidy\nupp", ";", "paste-buffer", "-p")
+    terminal.shows("tidy upp")
+    terminal.press("BSpace", "Enter")
+    terminal.shows("Task 1: tidy up\n")
+    terminal.press("K", "y", "Enter")
+    terminal.shows("task 1 is dropped")
+
+    for number in range(200):
+        hive.send("UserPromptSubmit", agent=f"a{number}", prompt=f"job{number}x")
+    terminal.press("t")
+    terminal.shows("of 201")
+    terminal.press("/", "job117x", "Enter", "h")
+    until(lambda: [each["agent_id"] for each in hive.op("ps") if each["halted"]] == ["a117"])
+
+
+def go_back(terminal, said):
+    terminal.shows(said, beside=["Press Enter to go back"])
+    terminal.press("Enter")
+    terminal.shows("q quit")

@@ -74,6 +74,11 @@ def task_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(found).replace("review", "in review")
 
 
+def hours(seconds: float) -> str:
+    """For a sum, which is not told in days."""
+    return duration(seconds) if seconds < 86400 else f"{seconds // 3600:,.0f}h"
+
+
 def duration(seconds: float) -> str:
     """The page has a twin of this, for the times that it keeps ticking. A test compares them."""
     minutes, seconds = divmod(max(int(seconds), 0), 60)

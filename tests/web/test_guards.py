@@ -95,6 +95,28 @@ def test_a_paired_device_lasts_until_it_is_revoked(hive, http, upstream):
     assert http("GET", "/api/stream", token=token, **front).status == 401
 
 
+def test_pairing_signs_nobody_out_and_revoking_ends_links_too(hive, http):
+    hive.configure('web.public_url = "https://box.example"')
+    tokens = [http.sign_in("--qr") for _ in range(2)]
+    assert [device["name"] for device in hive.op("devices")] == ["phone", "phone-2"]
+    assert [http("POST", "/api/op/caps", token=each).status for each in tokens] == [200, 200]
+    code = hive.op("sign_in_link", device="tablet").partition("#code=")[2]
+    hive.cli("open", "--revoke", "tablet")
+    assert http("POST", "/api/sign-in", {"code": code}).status == 401
+    assert "another name" in hive.error("open", "--qr", "Browsers")
+    assert "another name" in hive.error("metrics", "phone")
+
+
+def test_an_action_that_is_sent_again_happens_once(hive, http):
+    hive.send("SessionStart")
+    token = http.sign_in("--print")
+    for key in ("one", "one", "two"):
+        http(
+            "POST", "/api/op/steer", {"who": "bob", "text": key}, token, Idempotency_Key=key
+        ).read()
+    assert hive.agent()["queued_steers"] == 2
+
+
 def test_the_code_stays_off_the_browsers_command_line(hive):
     browser = hive.root / "browser"
     browser.write_text(f'#!/bin/sh\necho "$@" > {hive.root}/opened')

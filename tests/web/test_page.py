@@ -6,32 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from hivewire.text import duration
 from tests.support.hive import bash, context, denial, until
+from tests.support.page import MARKUP, busy_hive, go, press
 
 pytestmark = pytest.mark.slow
-
-VIEWS = {
-    "": "need",
-    "agent/bob": "Turn at",
-    "mail": "Send",
-    "lanes": "now",
-    "costs": "Burn rate",
-    "rules": "Remove",
-}
-MARKUP = '<img src=x onerror="document.title=1"><b id=injected>'
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def go(page, view):
-    page.evaluate("view => { location.hash = `#/${view}` }", view)
-    page.locator("main").get_by_text(VIEWS[view]).first.wait_for()
 
 
 def test_pause_resume_halt_and_steer(hive, page):
@@ -108,33 +89,13 @@ def test_rules_budgets_and_the_goal_are_edited(hive, page):
     page.get_by_label("Amount").fill("2.5")
     press(page, "Set cap")
     until(lambda: "Over budget" in str(hive.send("UserPromptSubmit")))
-    press(page, "Remove the caps on bob")
+    press(page, "Remove the cap of $2.50 on bob")
     until(lambda: hive.send("UserPromptSubmit") == {})
 
     go(page, "agent/bob")
     page.get_by_label("Standing goal").fill("ship it")
     press(page, "Set goal")
     until(lambda: "ship it" in context(hive.send("UserPromptSubmit")))
-
-
-def busy_hive(hive, text):
-    hive.cli("deny", "--all", "Bash(rm *)")
-    hive.send("UserPromptSubmit", cwd=f"/{text}", session_id=text, model=text)
-    hive.cli("goal", "bob", text)
-    hive.cli("steer", "bob", text)
-    for event in ("PreToolUse", "PostToolUse"):
-        hive.send(event, **bash(text))
-    hive.cli("steer", "bob", "still to come")
-    hive.send("PreToolUse", **bash(f"rm {text}"))
-    window = {"total_input_tokens": 90, "context_window_size": 100}
-    hive.send("Status", context_window=window, rate_limits={"five_hour": {"used_percentage": 40}})
-    hive.send("CostSample", model=text, input=10, cache_read=30, estimated=True)
-    hive.send("CostSample", model="priced", usd=1)
-    hive.send("PermissionRequest", tool_name=text, tool_input={text: text})
-    for _ in range(10):
-        hive.send("PostToolUse", agent="looper", **bash(text))
-    hive.send("Stop", agent="done")
-    hive.send("SessionEnd", agent="gone")
 
 
 def test_an_agents_page_and_the_costs(hive, page):
@@ -151,29 +112,8 @@ def test_an_agents_page_and_the_costs(hive, page):
     expect(page.get_by_text("Its own prompt is open.")).to_be_visible()
     expect(page.get_by_role("img", name="now 90% of 100 tokens")).to_be_visible()
     go(page, "costs")
-    for text in ("~$1.00+?", "$4.00/h", "75%", "Plan quota", "no price"):
+    for text in ("~$1.00+?", "$4.00+?/h", "75%", "Plan quota", "no price"):
         expect(page.locator("main")).to_contain_text(text)
-
-
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_every_view_is_accessible_fits_and_keeps_markup_as_text(hive, page, scheme, width):
-    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-    page.set_viewport_size({"width": width, "height": 800})
-    busy_hive(hive, MARKUP)
-    for view in VIEWS:
-        go(page, view)
-        found = Axe().run(page).response["violations"]
-        serious = [
-            (v["id"], v["nodes"][0]["html"])
-            for v in found
-            if v["impact"] in ("serious", "critical")
-        ]
-        assert serious == [], view
-        assert page.evaluate("() => document.documentElement.scrollWidth") <= width
-        assert page.locator("#injected, main img[src=x]").count() == 0
-        assert page.evaluate("() => document.getAnimations().length") == 0
-    go(page, "")
-    expect(page.locator(".request pre")).to_have_text(MARKUP)
 
 
 def test_a_lost_connection_is_plain_and_nothing_is_missed(hive, page):
@@ -209,8 +149,8 @@ def test_a_link_works_once_and_through_a_tunnel(hive, browser):
         press(page, "Halt bob")
         until(lambda: hive.agent()["halted"])
         assert "code" not in page.url and tabs.cookies() == []
-        (second := tabs.new_page()).goto(link)
-        expect(second.get_by_text("Not signed in")).to_be_visible()
+        (second := tabs.new_page()).goto(link)  # another origin, as the port differs
+        expect(second.get_by_text("For the demo")).to_be_visible()
         listener.shutdown(socket.SHUT_RDWR)
 
 
@@ -246,6 +186,6 @@ def test_a_projects_rule_and_cap_are_shown_and_removed(hive, page):
     page.get_by_role("link", name="Rules").click()
     expect(page.get_by_role("cell", name="project shop", exact=True)).to_have_count(2)
     page.get_by_role("button", name="Remove Bash(rm *)").click()
-    page.get_by_role("button", name="Remove the caps on project shop").click()
+    page.get_by_role("button", name="Remove the cap of $5.00 on project shop").click()
     expect(page.get_by_text("No caps.")).to_be_visible()
     assert hive.json("rules") == hive.json("budget") == []

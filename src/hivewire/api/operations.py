@@ -2,8 +2,8 @@
 """Every operation of the daemon: its arguments, its result, and who may call it.
 
 The operator may call all of them. An agent or the dashboard may call only those that are marked
-for it. No operation for agents may loosen a gate, and none for the dashboard may start a process,
-stop the daemon or hand out a token.
+for it. No operation for agents may loosen a gate. None for the dashboard may stop the daemon, hand
+out a token, or run any command but those that the operator has trusted.
 
 A result of `list[str]` is lines that tell the operation's real effect. `who` is an agent's name
 and `project` is a folder of a repository. With neither, all agents are meant.
@@ -12,7 +12,7 @@ and `project` is a folder of a repository. With neither, all agents are meant.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from hivewire.api import results
@@ -202,6 +202,11 @@ def note_merge(*, name: str, target: str, base: str | None = None) -> None:
     """`base` is the commit after which the work that has landed began."""
 
 
+@operation()
+def note_check(*, name: str, check: results.CheckView) -> None:
+    """It is kept in memory only."""
+
+
 @operation(agents=True)
 def claim_ports(*, pid: int) -> int:
     """The first of a range that nothing else gets while that process lives."""
@@ -224,7 +229,7 @@ def trust(*, project: str, digests: list[str]) -> None: ...
 # Tasks
 
 
-@operation(agents=True)
+@operation(agents=True, page=True)
 def add_tasks(
     *, project: str, texts: list[str], after: list[str] | None = None
 ) -> list[results.TaskView]:
@@ -247,12 +252,13 @@ def tasks(
 def task(*, id: str) -> results.TaskDetails: ...
 
 
-@operation()
+@operation(page=True)
 def retry_task(*, id: str, text: str | None) -> list[str]: ...
 
 
-@operation()
-def drop_tasks(*, ids: list[str]) -> list[str]: ...
+@operation(page=True)
+def drop_tasks(*, ids: list[str], state: results.TaskState | None = None) -> list[str]:
+    """With a state, only if they are still in it."""
 
 
 # The steps of `work` and `task merge`. Each can be repeated if its answer is lost. `claim` is
@@ -323,7 +329,12 @@ def halt(*, who: str | None = None, project: str | None = None) -> list[str]: ..
 def resume(*, who: str | None = None, project: str | None = None) -> list[str]: ...
 
 
-@operation(agents=True)
+@operation(page=True)
+def lift(*, switch: Literal["paused", "halted"], project: str | None = None) -> list[str]:
+    """That one switch, of the hive or of a project. Whatever else holds an agent stays."""
+
+
+@operation(agents=True, page=True)
 def interrupt(*, name: str) -> list[str]: ...
 
 
@@ -360,6 +371,13 @@ def rules(*, name: str | None = None, cwd: str | None = None) -> list[results.Ru
 @operation(agents=True)
 def try_rules(*, line: str, name: str | None, cwd: str) -> results.Verdict:
     """For the named agent in its own folder, or else for a new one in `cwd`."""
+
+
+@operation(page=True)
+def try_rule(
+    *, rule: str, line: str, who: str | None = None, project: str | None = None
+) -> list[str]:
+    """A rule that has not been saved, on a shell line."""
 
 
 @operation(agents=True)
@@ -452,7 +470,7 @@ def mail_list(*, name: str | None = None, last: int = 100) -> list[results.Messa
 def mail_read() -> list[results.MessageView]: ...
 
 
-@operation(agents=True)
+@operation(agents=True, page=True)
 def mail_get(*, id: str) -> results.MessageView: ...
 
 
@@ -461,8 +479,8 @@ def mail_seen(*, id: str) -> None: ...
 
 
 @operation(page=True)
-def mail_threads() -> list[list[results.MessageView]]:
-    """The thread with the latest message first."""
+def mail_threads(*, most: int = 30) -> results.Threads:
+    """Those with mail that the operator has not read, and then the latest."""
 
 
 # The dashboard and `top`
@@ -481,7 +499,8 @@ def seen(*, name: str) -> None:
 
 
 @operation(page=True)
-def timeline(*, name: str) -> results.Timeline: ...
+def exited(*, search: str = "", project: str | None = None, most: int = 50) -> results.Exited:
+    """Those that have left the floor, the latest first."""
 
 
 @operation(page=True)
@@ -489,4 +508,55 @@ def lanes(*, seconds: float) -> results.Lanes: ...
 
 
 @operation(page=True)
-def costs(*, days: int) -> results.CostReport: ...
+def costs(
+    *,
+    period: str,
+    unit: Literal["hour", "day", "week", "month"] | None = None,
+    project: str | None = None,
+    most: int = 20,
+) -> results.CostReport:
+    """`period` is a name of `views.periods`, or two dates with `..` between them."""
+
+
+@operation(page=True)
+def costs_as_csv(*, period: str, by: results.CostKey, project: str | None = None) -> str: ...
+
+
+@operation(page=True)
+def task_board(*, project: str | None = None, most: int = 30) -> results.TaskBoard: ...
+
+
+@operation(page=True)
+def task_in_words(*, id: str) -> list[str]: ...
+
+
+# An agent's page. `digest` names the diff that was shown, and any other is refused.
+
+
+@operation(page=True)
+def agent_page(*, name: str) -> results.AgentPage: ...
+
+
+@operation(page=True)
+def timeline(
+    *,
+    name: str,
+    until: int | None = None,
+    most: int = 50,
+    steps: dict[str, int] | None = None,
+    only_denials: bool = False,
+) -> results.Timeline:
+    """Its latest turns, as of a `seq`. `steps` says how many to give of a turn, by its number."""
+
+
+@operation(page=True)
+def patch(*, name: str) -> results.Patch: ...
+
+
+@operation(page=True)
+def begin_errand(*, name: str, digest: str, kind: Literal["check", "merge", "send"]) -> None:
+    """`send` checks too, and gives a failure to the agent. `agent_page` tells how it goes."""
+
+
+@operation(page=True)
+def discard(*, name: str, digest: str) -> list[str]: ...

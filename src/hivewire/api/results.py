@@ -272,6 +272,8 @@ class CapChange(TypedDict, total=False):
     more: float
     quota: float
     off: bool
+    add: float  # dollars, to the cap that there is
+    lift: Literal["usd", "tokens", "quota"]
 
 
 class CapView(TypedDict):
@@ -285,6 +287,7 @@ class CapView(TypedDict):
     resets_at: float | None
     cap_text: str
     used_text: str | None
+    source: Literal["command", "config"]
 
 
 class WindowView(TypedDict):
@@ -335,9 +338,38 @@ class FloorAgent(AgentView):
     unseen: bool
     problem: str | None
     can_resume: bool
-    active_since: float
+    active_since: float | None  # None where that would not be the time of its headline
     context_text: str
     cost_text: str
+    change_text: str | None
+    words: str  # that a search finds it by, in lower case
+
+
+class Exited(TypedDict):
+    agents: list[FloorAgent]
+    total: int
+
+
+class ProjectView(TypedDict):
+    root: str
+    name: str
+
+
+class Switched(TypedDict):
+    """A pause or a halt of a project, or of the hive."""
+
+    project_root: str | None
+    who: str
+    switch: str
+
+
+class ShownLetter(MessageView):
+    left_out: int  # characters of its body
+
+
+class Threads(TypedDict):
+    threads: list[list[ShownLetter]]
+    total: int
 
 
 class FloorEntry(EntryView):
@@ -350,34 +382,67 @@ class Floor(TypedDict):
     after: int
     entries: list[FloorEntry]
     agents: list[FloorAgent]
+    exited: int  # that are no longer among those
+    projects: list[ProjectView]
+    switched: list[Switched]
     approvals: list[Approval]
-    mail: list[MessageView]
+    mail: list[ShownLetter]
+    unread: int
     needing: int
     today_text: str
     tasks_text: str
 
 
 class Step(TypedDict):
+    seq: int
     time: float
     kind: Literal["call", "steer", "event"]
     title: str
     detail: str | None
     outcome: str | None
+    cause: str | None  # of a denial
     seconds: float | None
 
 
 class TurnView(TypedDict):
+    number: int  # 0 is all that came before the first
     time: float
     seconds: float | None
-    outcome: str | None  # None for what came between two turns
+    outcome: str | None
+    calls: int
+    denials: int
     steps: list[Step]
+    is_open: bool
+    is_whole: bool
 
 
 class Timeline(TypedDict):
     turns: list[TurnView]
-    context: list[tuple[float, int]]
-    top: int  # of the chart of its context
-    top_text: str
+    total: int
+    latest: int  # the `seq` of the agent's last entry
+
+
+class CheckView(TypedDict):
+    time: float
+    passed: bool
+    verdict: str
+    output: str
+
+
+class ErrandView(TypedDict):
+    kind: str
+    time: float
+    ended: float | None
+    status: int | None  # None while it runs
+    output: str
+
+
+class Patch(TypedDict):
+    text: str
+    is_cut: bool
+    digest: str
+    size_text: str
+    can_merge: bool
 
 
 class Span(TypedDict):
@@ -389,30 +454,41 @@ class Span(TypedDict):
 class Lane(TypedDict):
     agent_id: str
     spans: list[Span]
+    working_text: str
+    waiting_text: str
 
 
 class Lanes(TypedDict):
     start: float
     end: float
     lanes: list[Lane]
+    working_text: str
+    waiting_text: str
 
 
 class WordedCost(CostRow):
-    time: float  # at which its period begins
     cost_text: str
     requests_text: str
 
 
+class Breakdown(TypedDict):
+    by: CostKey
+    rows: list[WordedCost]
+    total: int
+
+
 class CostReport(TypedDict):
+    first: str  # day
+    last: str
     total: WordedCost
-    hourly: bool
+    unit: str
     series: list[WordedCost]
-    by_project: list[WordedCost]
-    by_agent: list[WordedCost]
-    by_model: list[WordedCost]
+    breakdowns: list[Breakdown]
     cache_share: float | None
     burn_text: str
     output_text: str
+    working_text: str
+    waiting_text: str
     quotas: list[PlanView]
     imports_history: bool
 
@@ -465,6 +541,32 @@ class TaskList(TypedDict):
     counts: dict[str, int]  # by state, with those that are left out
     usd: float
     runs: list[RunView]  # that are going on, or else the last one
+
+
+class BoardTask(TaskView):
+    facts: str
+
+
+class TaskBoard(TypedDict):
+    tasks: list[BoardTask]
+    counts: dict[str, int]
+    report: list[str]
+    is_running: bool
+
+
+class AgentPage(TypedDict):
+    agent: FloorAgent
+    asked: str | None
+    answer: str | None
+    error: str | None
+    task: TaskView | None
+    has_diff: bool
+    target: str | None  # None without a worktree
+    check: CheckView | None
+    errand: ErrandView | None
+    context: list[tuple[float, int]]
+    top: int  # of the chart of its context
+    top_text: str
 
 
 class RunPlan(TypedDict):

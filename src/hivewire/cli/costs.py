@@ -1,6 +1,5 @@
 """The `cost` command."""
 
-import csv
 import math
 import os
 import sys
@@ -14,6 +13,7 @@ from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.api.results import PERIODS, CostKey, CostRow, TokenCounts
 from hivewire.cli import arguments, output, remote
+from hivewire.views import cost_csv
 
 KEYS = get_args(CostKey)
 COUNTS = ("requests", *TokenCounts.__annotations__)
@@ -59,9 +59,7 @@ def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
     if as_json:
         output.print_json(rows)
     elif as_csv:
-        writer = csv.DictWriter(sys.stdout, ("key", *SUMMED[:-2]), extrasaction="ignore")
-        writer.writeheader()
-        writer.writerows({**row, "key": _not_a_formula(row["key"] or "")} for row in rows)
+        sys.stdout.write(cost_csv.as_csv(rows))
     elif rows:
         _print_table(query["by"], rows)
     else:
@@ -98,11 +96,6 @@ def _sum(key: str | None, rows: list[CostRow]) -> CostRow:
         known = [amount for row in rows if (amount := cast(dict[str, Any], row)[field]) is not None]
         total[field] = sum(known) if known else None
     return cast(CostRow, total)
-
-
-def _not_a_formula(cell: str) -> str:
-    guard = "'" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else ""
-    return guard + text.printable(cell)
 
 
 def _print_table(by: str, rows: list[CostRow]) -> None:

@@ -93,7 +93,7 @@ def top() -> None:
     """
     if WINDOWS:
         raise HiveError("on Windows, top needs WSL. The dashboard has the same: hivewire open")
-    from hivewire.top.session import run_top
+    from hivewire.top.app import run_top
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise HiveError("top needs a terminal. For a pipe, use: hivewire ps --json")

@@ -14,8 +14,8 @@ from hivewire.api import operations as api
 from hivewire.api.client import Client, DaemonAway
 from hivewire.cli import output
 from hivewire.platform.system import WINDOWS
-from hivewire.tasks.wording import report
 from hivewire.views import wording
+from hivewire.views.task_wording import report
 
 PIPED_SECONDS = 30
 
@@ -57,7 +57,7 @@ def demo(seconds: float | None, no_browser: bool) -> None:
         if seconds is None:
             seconds = math.inf if at_a_terminal else PIPED_SECONDS
         if at_a_terminal and not WINDOWS:
-            from hivewire.top.session import run_top
+            from hivewire.top.app import run_top
 
             run_top(client, banner, seconds)
         else:

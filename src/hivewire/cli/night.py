@@ -17,7 +17,7 @@ from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.cli import arguments, launching, output
 from hivewire.errors import HiveError
-from hivewire.tasks import wording
+from hivewire.views import task_wording as wording
 
 if TYPE_CHECKING:
     from hivewire.api.results import RunPlan

@@ -15,7 +15,7 @@ from hivewire.api.client import Client
 from hivewire.api.results import TaskList
 from hivewire.cli import arguments, output
 from hivewire.errors import HiveError
-from hivewire.tasks import wording
+from hivewire.views import task_wording as wording
 
 MAX_FILE_BYTES = 10_000_000
 BATCH_BYTES = 200_000

@@ -153,9 +153,10 @@ def exec(name: str, command: tuple[str, ...]) -> None:
 @click.option("--into", metavar="BRANCH", help="Default: the branch that it came from.")
 @click.option("-m", "--message", metavar="TEXT", help="Default: what the agent was asked.")
 @click.option("--send", is_flag=True, help="Send a conflict or a failure to the agent, unasked.")
+@click.option("--dry-run", is_flag=True, help="Commit and check it, but land nothing.")
 @click.option("--no-check", "check", flag_value=False, default=True, help="Skip the check.")
 @click.option("--no-verify", "hooks", flag_value=False, default=True, help="Skip git's hooks.")
-def merge(name: str, send: bool, **options: Any) -> None:
+def merge(name: str, send: bool, dry_run: bool, **options: Any) -> None:
     """Check an agent's work, and land it on the branch that it came from.
 
     What is uncommitted is committed first. The project's check runs on the merged result, in a
@@ -172,7 +173,9 @@ def merge(name: str, send: bool, **options: Any) -> None:
         raise click.UsageError("a pull request is squashed where it is merged: leave out --squash.")
     job = Merge(Client(), name, Options(**options), output.remark)
     try:
-        output.say([job.run()])
+        said = job.run((lambda verdict: False) if dry_run else None)
+        would = dry_run and job.outcome == "held"
+        output.say([f"{name} can be merged into {job.target} ({said})" if would else said])
     except Rejected as rejection:
         for line in [] if rejection.checked else rejection.output.splitlines():  # that was live
             output.remark(line)

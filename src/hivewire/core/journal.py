@@ -1,7 +1,7 @@
 """What the core has to say: entries for the journal, and notices for the operator."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -63,9 +63,22 @@ class Entry(Struct):
     summary: str | None = None
     decision: str | None = None
     call_id: str | None = None
+    cause: str | None = None  # of a denial or a stop, in our own words
     # `Hive.log` fills in these two.
     session_id: str | None = None
     turn: int | None = None
+
+
+class TurnSpan(NamedTuple):
+    """Where one turn lies in the journal, with all up to the next one."""
+
+    number: int
+    first: int  # `seq`
+    last: int
+    ending: int | None  # that of the entry which tells how it ended
+    time: float
+    calls: int
+    denials: int
 
 
 class Notice(Struct):

@@ -18,6 +18,7 @@ from hivewire.core.spending import budgets, limits
 from hivewire.daemon.gates.disk import RealDisk
 from hivewire.daemon.gates.standing import StandingGates
 from hivewire.daemon.usage.prices import Prices
+from hivewire.daemon.work.errands import Errand
 from hivewire.errors import HiveError
 from hivewire.git.projects import lasting_mark
 from hivewire.platform.clock import midnight
@@ -49,6 +50,7 @@ class Runtime:
         self.claims: dict[str, tuple[int, str]] = {}  # names, by the process that is spawning each
         self.port_claims: dict[int, tuple[int, str]] = {}  # and ranges of ports, by their first
         self.tidying: dict[int, asyncio.Task[None]] = {}  # by task
+        self.errands: dict[str, Errand] = {}  # by agent
         self.store_failure: str | None = None
         self.prices = Prices(paths)
         self._changed = asyncio.Event()

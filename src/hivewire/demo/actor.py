@@ -47,7 +47,7 @@ class Actor:
             time.sleep(rest)
 
     def _turn(self) -> None:
-        self._hook("UserPromptSubmit")
+        self._hook("UserPromptSubmit", prompt=self._role.goal)
         messages: list[Json] = [{"role": "user", "content": f"RUN:{self._role.name}"}]
         while calls := self._ask_model(messages):
             results = [
@@ -58,7 +58,7 @@ class Actor:
                 {"role": "assistant", "content": calls},
                 {"role": "user", "content": results},
             ]
-        self._hook("Stop")
+        self._hook("Stop", last_assistant_message="That is done, and the tests pass.")
 
     def _use(self, block: Json) -> str:
         call = {"tool_name": block["name"], "tool_input": block["input"]}

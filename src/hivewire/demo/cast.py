@@ -95,7 +95,7 @@ CAST = (
     ),
     Role(
         "dex",
-        ("shop", "flaky-tests"),
+        ("checkout", "flaky-tests"),
         "gemini-2.5-flash",
         1_000_000,
         "make the end-to-end tests pass",

@@ -67,6 +67,8 @@ def _lay_out(role: Role, folder: Path) -> Path:
     project, branch = role.place
     (git := folder / role.name / project / ".git").mkdir(parents=True)
     (git / "HEAD").write_text(f"ref: refs/heads/{branch}\n")
+    for part in ("objects", "refs"):  # with which git takes it for a repository
+        (git / part).mkdir()
     return git.parent
 
 

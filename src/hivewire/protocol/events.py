@@ -162,6 +162,7 @@ class Decision:
     hold: str | None = None  # the id under which the operator is asked; the reply waits for that
     tool_name: str | None = None  # of the call that is answered
     allow: bool = False  # answers the CLI's own permission prompt
+    rule: str | None = None  # that denies it
 
 
 NO_OPINION = Decision()

@@ -16,7 +16,7 @@ from hivewire.store.history import History
 
 Record = TypeVar("Record")
 
-_TABLES = ("agents", "sessions", "steers", "cursors", "states", "contexts")
+_TABLES = ("agents", "sessions", "steers", "cursors", "contexts")
 
 
 class Garbled(Exception):
@@ -76,6 +76,7 @@ class Agents:
                 self._run(f"DELETE FROM {table} WHERE agent_id = ?", [name])
             self._run("DELETE FROM scopes WHERE kind = 'agent' AND name = ?", [name])
             self._stored.pop(name, None)
+            self._history.add_end(name)  # the time that it has worked still counts
         for agent in hive.changed_agents():
             self._write_agent(agent)
         if hive.changes.quotas:

@@ -6,6 +6,7 @@ from msgspec.structs import astuple
 
 from hivewire.core.mail import Message
 
+_THREAD = "coalesce(thread, id)"
 _ENDS = ("sender", "recipient")
 _COLUMNS = ", ".join(Message.__struct_fields__)
 
@@ -49,6 +50,26 @@ class Mail:
 
     def for_the_operator(self, most: int = -1) -> list[Message]:
         return self._select("recipient = 'human' AND NOT seen ORDER BY id LIMIT ?", most)
+
+    def count_for_the_operator(self) -> dict[str, int]:
+        """By sender."""
+        query = (
+            "SELECT sender, count(*) FROM mail WHERE recipient = 'human' AND NOT seen GROUP BY 1"
+        )
+        return dict(map(tuple, self._database.execute(query)))
+
+    def threads(self, most: int) -> tuple[list[list[Message]], int]:
+        """Whole ones, those that the operator has not read first. And how many there are."""
+        query = f"""
+            SELECT {_THREAD}, count(*) OVER () FROM mail GROUP BY 1
+            ORDER BY max(recipient = 'human' AND NOT seen) DESC, max(id) DESC LIMIT ?
+        """
+        rows = self._database.execute(query, [most]).fetchall()
+        found: dict[int, list[Message]] = {thread: [] for thread, _ in rows}
+        among = f"{_THREAD} IN (SELECT value FROM json_each(?)) ORDER BY id"
+        for message in self._select(among, str(list(found))):
+            found[message.thread or message.id].append(message)
+        return list(found.values()), rows[0][1] if rows else 0
 
     def mark_seen(self, ids: list[int]) -> None:
         self._database.executemany("UPDATE mail SET seen = 1 WHERE id = ?", zip(ids))

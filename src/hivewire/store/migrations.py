@@ -137,6 +137,7 @@ def _roll_up_2() -> str:
 
 _FORMAT_2 = f"""
     ALTER TABLE journal ADD COLUMN call_id TEXT;
+    ALTER TABLE journal ADD COLUMN cause TEXT;
     ALTER TABLE journal ADD COLUMN session_id TEXT;
     ALTER TABLE journal ADD COLUMN turn INTEGER;
     CREATE TABLE projects (root TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, mark TEXT);

@@ -5,6 +5,7 @@ import secrets
 import sqlite3
 import time
 from hashlib import sha256
+from itertools import count
 from typing import Literal
 
 from hivewire.api.results import Device
@@ -36,7 +37,15 @@ class Tokens:
         expires, device = self._codes.pop(digest(code), (0, None))
         if expires <= time.monotonic():
             return None
-        return self.grant("device" if device else "browser", device), device is not None
+        if not device:
+            return self.grant("browser", None), False
+        return self.grant("device", self.free_name(device)), True
+
+    def free_name(self, stem: str) -> str:
+        """So that pairing one device never signs another out."""
+        taken = {device["name"] for device in self.named()}
+        names = (stem + f"-{number}" * (number > 1) for number in count(1))
+        return next(name for name in names if name not in taken)
 
     def grant(self, kind: Kind, name: str | None) -> str:
         """It takes the place of an earlier one of that name."""
@@ -63,6 +72,13 @@ class Tokens:
         ]
 
     def revoke(self, name: str | None) -> int:
-        """Without a name, those of all browsers."""
+        """Without a name, those of all browsers. Links that have not been used go too."""
+        links = len(self._codes)
+        self._codes = {
+            key: entry
+            for key, entry in self._codes.items()
+            if not (entry[1] == name or (name and name.startswith(f"{entry[1]}-")))
+        }
         with self._database as database:
-            return database.execute("DELETE FROM tokens WHERE name IS ?", [name]).rowcount
+            gone = database.execute("DELETE FROM tokens WHERE name IS ?", [name]).rowcount
+        return gone + links - len(self._codes)

@@ -80,6 +80,10 @@ class Totals:
         level = "detail" if selection.agent_id or selection.project else "days"
         return (self._add_up("NULL", "key", level, selection) or [cast(CostRow, _NOTHING)])[0]
 
+    def first_time(self) -> float | None:
+        first: float | None = self._run("SELECT min(first) FROM days").fetchone()[0]
+        return first
+
     def spend(self, selection: Selection) -> Spend:
         row = self.overall(selection)
         tokens = sum(cast(dict[str, int], row)[field] for field in CAPPED_TOKENS)

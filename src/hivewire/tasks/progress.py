@@ -14,7 +14,7 @@ from hivewire import text
 from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.api.results import TaskList, TaskView
-from hivewire.tasks import wording
+from hivewire.views import task_wording as wording
 
 _COLOURS = {"merged": "green", "review": "blue", "blocked": "red", "checking": "yellow"}
 

@@ -140,19 +140,35 @@ def result(hive: Hive, agent: Agent) -> Result:
 
 def floor(hive: Hive, now: float) -> list[FloorAgent]:
     """Those who need the operator first. The rest keep their places, whatever they are doing."""
-    rows = [
-        _kept(hive, agent, _on_the_floor)
-        for agent in hive.agents.values()
-        if agent.present
-        or now - agent.since < (UNSEEN_SECONDS if _is_unseen(agent) else GONE_SECONDS)
-    ]
+    rows = [card(hive, agent) for agent in hive.agents.values() if is_on_the_floor(agent, now)]
     ranks = {"waiting": 0, "tripped": 1, "finished": 2, "gone": 4}
     return sorted(rows, key=lambda row: (ranks.get(row["mood"], 3), row["agent_id"]))
 
 
+def is_on_the_floor(agent: Agent, now: float) -> bool:
+    return agent.present or now - agent.since < (
+        UNSEEN_SECONDS if _is_unseen(agent) else GONE_SECONDS
+    )
+
+
+def card(hive: Hive, agent: Agent) -> FloorAgent:
+    return _kept(hive, agent, _on_the_floor)
+
+
+def searchable(hive: Hive, agent: Agent) -> str:
+    talk, project = (
+        hive.talks.get(agent.agent_id, _SILENCE),
+        hive.projects.names.get(agent.project or ""),
+    )
+    facts = (agent.agent_id, project, agent.branch, agent.engine, agent.session.model, agent.state)
+    return " ".join(filter(None, [*facts, agent.goal, talk.asked, talk.line, agent.doing])).lower()
+
+
 def _on_the_floor(hive: Hive, agent: Agent) -> FloorAgent:
     view, (mood, headline, why, needs_you) = describe(hive, agent), _attention(hive, agent)
-    cap, is_working = view["usd_cap"], agent.state is State.WORKING
+    cap, change = view["usd_cap"], agent.change
+    since = max(agent.since, agent.heard) if agent.state is State.WORKING else agent.since
+    is_held = mood == "paused" or (mood == "tripped" and view["marks"])
     return {
         **view,
         "mood": mood,
@@ -165,10 +181,15 @@ def _on_the_floor(hive: Hive, agent: Agent) -> FloorAgent:
         "problem": why if mood == "tripped" else None,
         "can_resume": bool(view["marks"])
         and (controls.is_resumable(hive, agent) or bool(view["suspended"])),
-        "active_since": max(agent.since, agent.heard) if is_working else agent.since,
+        "active_since": None if is_held else since,
         "context_text": text.gauge(agent.session.context_used, agent.session.context_size, " of "),
         "cost_text": text.dollars(view["usd"], view["unpriced"])
         + ("" if cap is None else f" of {text.dollars(cap)}"),
+        "change_text": text.change(change.files, change.added, change.removed)
+        + ", merged" * change.merged
+        if change and change.files
+        else None,
+        "words": f"{searchable(hive, agent)} {headline.lower()}",
     }
 
 

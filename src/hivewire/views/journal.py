@@ -1,11 +1,10 @@
-"""Journal entries as they are shown, and an agent's entries folded into turns and their steps."""
+"""Journal entries as they are shown, and a turn's entries folded into its steps."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from hivewire.api.results import EntryView, Step, TurnView
-from hivewire.core.journal import Entry, EntryKind
+from hivewire.core.journal import Entry, EntryKind, TurnSpan
 from hivewire.protocol.events import Kind
 
 MAX_OPEN = 128  # steps; an older one is left as it was last seen
@@ -43,29 +42,38 @@ class _Unfinished(NamedTuple):
     entry: Entry
 
 
-def turns(entries: Iterable[Entry]) -> list[TurnView]:
-    folded: list[TurnView] = []
+def turn(span: TurnSpan, ending: Entry | None, entries: dict[int, Entry], is_on: bool) -> TurnView:
+    outcome = None
+    if ending:
+        outcome = "stopped" if ending.decision else ending.summary or _ENDINGS[ending.event]
+    steps = _steps(entries)
+    if not is_on:
+        _close([s for s in steps if s["kind"] == "call" and s["outcome"] in _OPEN], None)
+    return {
+        "number": span.number,
+        "time": span.time,
+        "seconds": ending.time - span.time if ending and span.number and not is_on else None,
+        "outcome": None if not span.number else "running" if is_on else outcome,
+        "calls": span.calls,
+        "denials": span.denials,
+        "steps": steps,
+        "is_open": True,
+        "is_whole": True,
+    }
+
+
+def _steps(entries: dict[int, Entry]) -> list[Step]:
+    steps: list[Step] = []
     unfinished: list[_Unfinished] = []
-    for entry in entries:
-        event, time = str(entry.event), entry.time
-        turn = folded[-1] if folded and folded[-1]["outcome"] == "running" else None
-        if turn is None and event in (Kind.PROMPT, Kind.PRE_TOOL, Kind.TOOL_USE):
-            turn = TurnView(time=time, seconds=None, outcome="running", steps=[])
-            folded.append(turn)
-        if event in (Kind.COST, Kind.STOP):  # a bridged call has ended by the next reply
+    for seq, entry in entries.items():
+        if str(entry.event) in (Kind.COST, Kind.STOP):  # a bridged call has ended by the next reply
             bridged = (step for step, began in unfinished if str(began.event) == Kind.TOOL_USE)
-            _close([step for step in bridged if time > step["time"] + 0.05], time)
-        if not _updates_a_step(entry, unfinished) and (step := _step(entry)):
-            if not folded or (turn is None and folded[-1]["outcome"]):
-                folded.append(TurnView(time=time, seconds=None, outcome=None, steps=[]))
-            folded[-1]["steps"].append(step)
+            _close([step for step in bridged if entry.time > step["time"] + 0.05], entry.time)
+        if not _updates_a_step(entry, unfinished) and (step := _step(seq, entry)):
+            steps.append(step)
             unfinished.append(_Unfinished(step, entry))
-        if turn and (event in _ENDINGS or entry.decision == "stop"):
-            turn["outcome"] = "stopped" if entry.decision else entry.summary or _ENDINGS[event]
-            turn["seconds"] = time - turn["time"]
-            _close([step for step, _ in unfinished if step["kind"] == "call"], None)
         unfinished = [each for each in unfinished[-MAX_OPEN:] if each.step["outcome"] in _OPEN]
-    return folded
+    return steps
 
 
 def _close(steps: list[Step], time: float | None, outcome: str | None = None) -> None:
@@ -86,21 +94,30 @@ def _updates_a_step(entry: Entry, unfinished: list[_Unfinished]) -> bool:
         return False
     if entry.event in _RESULTS:
         _close([step], entry.time, _RESULTS[entry.event])
+    elif entry.event == EntryKind.STEER_DELIVERED:
+        step["outcome"] = "delivered"
     else:
-        released = entry.event == EntryKind.RELEASED
-        step["outcome"] = _VERDICTS[entry.decision] if released else "delivered"
+        step["outcome"], step["cause"] = _VERDICTS[entry.decision], entry.cause
     return True
 
 
-def _step(entry: Entry) -> Step | None:
+def _step(seq: int, entry: Entry) -> Step | None:
     event = entry.event
-    title = event.replace("-", " ")
     step = Step(
-        time=entry.time, kind="event", title=title, detail=entry.summary, outcome=None, seconds=None
+        seq=seq,
+        time=entry.time,
+        kind="event",
+        title=event.replace("-", " "),
+        detail=entry.summary,
+        outcome="denied" if entry.decision == "deny" else None,
+        cause=entry.cause,
+        seconds=None,
     )
-    if event in (Kind.PRE_TOOL, Kind.TOOL_USE, *_RESULTS):
+    if event in (Kind.PRE_TOOL, Kind.TOOL_USE, *_RESULTS) or (entry.tool_name and entry.cause):
         outcome = _RESULTS[event] if event in _RESULTS else _VERDICTS.get(entry.decision)
         return {**step, "kind": "call", "title": entry.tool_name or "Tool", "outcome": outcome}
     if event == EntryKind.STEER_QUEUED:
         return {**step, "kind": "steer", "title": "Steer", "outcome": "queued"}
-    return None if event in (Kind.PROMPT, *_ENDINGS, *_ROUTINE) else step
+    if event in (Kind.PROMPT, *_ENDINGS, *_ROUTINE):
+        return {**step, "title": "Stopped"} if entry.cause else None
+    return step

@@ -8,7 +8,7 @@ from hivewire.core.gates import decisions
 from hivewire.core.gates.rule_lists import is_among
 from hivewire.core.gates.scopes import HIVE, Scope
 from hivewire.core.hive import Hive
-from hivewire.core.rules.target import Target
+from hivewire.core.rules.target import Match, Target
 from hivewire.errors import HiveError
 from hivewire.protocol.rule import ACTIONS, MAX_RULES, check_rule
 
@@ -79,6 +79,9 @@ def verdict(hive: Hive, agent: Agent, target: Target) -> Verdict:
         rule=match.rule.text,
         agent_id=scope.agent_id,
         project_root=scope.project_root,
-        why=match.unchecked
-        or (f"it would {match.effect}" if match.effect else "it names the tool"),
+        why=why(match),
     )
+
+
+def why(match: Match) -> str:
+    return match.unchecked or (f"it would {match.effect}" if match.effect else "it names the tool")

@@ -40,6 +40,7 @@ def _cap(hive: Hive, limit: Limit, used: float | None) -> CapView:
         words = {"usd": text.dollars(amount), "tokens": f"{amount:,.0f} tokens"}
         return words.get(limit.unit, f"{amount:g}%")
 
+    set_by_command = getattr(hive.gates_of(limit.scope).caps, limit.unit)
     return {
         "agent_id": limit.scope.agent_id,
         "project_root": limit.scope.project_root,
@@ -51,6 +52,7 @@ def _cap(hive: Hive, limit: Limit, used: float | None) -> CapView:
         "resets_at": limit.resets_at,
         "cap_text": worded(limit.cap),
         "used_text": None if used is None else worded(used),
+        "source": "config" if set_by_command is None else "command",
     }
 
 
@@ -72,11 +74,6 @@ def plans(hive: Hive, now: float) -> list[PlanView]:
     ]
 
 
-def worded_cost(row: CostRow, time: float) -> WordedCost:
+def worded_cost(row: CostRow) -> WordedCost:
     cost_text = text.dollars(row["usd"], row["unpriced"], row["estimated"])
-    return {
-        **row,
-        "time": time,
-        "cost_text": cost_text,
-        "requests_text": text.tokens(row["requests"]),
-    }
+    return {**row, "cost_text": cost_text, "requests_text": text.tokens(row["requests"])}

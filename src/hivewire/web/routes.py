@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
@@ -22,6 +22,7 @@ from hivewire.web.guards import bearer
 FRAME_SECONDS = 0.016  # changes within this time reach a viewer as one
 SECONDS_PER_AGENT = 0.0001  # or a viewer of a crowd would take the time that hooks need
 HEARTBEAT_SECONDS = 3
+KEPT_ANSWERS = 500
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
 
@@ -30,6 +31,8 @@ class Dashboard:
     perform: Callable[[str, Json], Awaitable[Any]]  # an operation, by its name
     tokens: Tokens
     stopping: asyncio.Event
+    # An action whose answer was lost is sent again under the same key, and happens only once.
+    _answers: dict[str, asyncio.Task[bytes]] = field(default_factory=dict)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -72,11 +75,20 @@ class Dashboard:
         operation = operations.BY_NAME.get(request.match_info["name"])
         if not (operation and operation.for_page):
             raise web.HTTPNotFound
+        body, key = await _body(request), request.headers.get("Idempotency-Key")
+        if not (answer := self._answers.get(key or "")):
+            answer = asyncio.create_task(self._answer(operation.name, body))
+        if key:
+            self._answers[key] = answer
+            if len(self._answers) > KEPT_ANSWERS:
+                del self._answers[next(iter(self._answers))]
+        return web.Response(body=await answer, content_type="application/json")
+
+    async def _answer(self, name: str, args: Json) -> bytes:
         try:
-            answer = {"result": await self.perform(operation.name, await _body(request))}
+            return msgspec.json.encode({"result": await self.perform(name, args)})
         except HiveError as error:
-            answer = {"error": str(error)}
-        return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
+            return msgspec.json.encode({"error": str(error)})
 
     async def metrics(self, request: web.Request) -> web.Response:
         if not self.tokens.admits(bearer(request), "metrics"):
@@ -103,6 +115,8 @@ class Dashboard:
                 and not self.stopping.is_set()
             ):
                 await response.write(msgspec.json.encode(_changes(sent, floor)) + b"\n")
+                if "once" in request.query:
+                    break
                 await asyncio.sleep(max(FRAME_SECONDS, SECONDS_PER_AGENT * len(floor["agents"])))
                 sent = floor
                 floor = await self._call(

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -12,15 +14,18 @@ from typing import Literal
 
 from hivewire.api import operations as api
 from hivewire.api.client import Client
+from hivewire.api.results import CheckView
 from hivewire.errors import HiveError
 from hivewire.git import changes, merging, worktrees
 from hivewire.git.merging import Rejected
 from hivewire.git.projects import branch_name
 from hivewire.git.running import Git
+from hivewire.protocol.tasks import plain_lines, without_keys
 from hivewire.text import shorten, some
 from hivewire.work import commands, repository_file
 
 TRIES = 3  # while the target keeps moving
+MAX_SHOWN = 15_000  # characters of the output, on the page
 MAX_OUTPUT = 4000  # characters of it that an agent is sent
 
 
@@ -106,7 +111,7 @@ class Merge:
                 if not (self._options.pr or may_land):
                     merging.check_room(git, target, old, new)  # before a check that may take long
                 key = old, git.tree_of(new)
-                checked = self._passed[key] = self._passed.get(key) or self._check(old, new)
+                checked = self._passed[key] = self._passed.get(key) or self._noted_check(old, new)
                 if may_land and not may_land(checked):
                     return checked
                 if self._options.pr:
@@ -143,7 +148,31 @@ class Merge:
             return tip
         return merging.commit(git, name, tree, [old, tip], f"Merge {name}: {self._message}")
 
-    def _check(self, old: str, new: str) -> str:
+    def _noted_check(self, old: str, new: str) -> str:
+        """The page shows it, whoever has run it."""
+        lines: deque[str] = deque(maxlen=commands.KEPT_LINES)
+
+        def say(line: str) -> None:
+            self._say(line)
+            lines.append(line)
+
+        def note(passed: bool, verdict: str) -> None:
+            output = without_keys(plain_lines("\n".join(lines)))
+            cut = "…" * (len(output) > MAX_SHOWN or len(lines) == lines.maxlen)
+            check = CheckView(
+                time=time.time(), passed=passed, verdict=verdict, output=cut + output[-MAX_SHOWN:]
+            )
+            self._client.call(api.note_check, name=self._name, check=check)
+
+        try:
+            verdict = self._check(old, new, say)
+        except Rejected as rejection:
+            note(False, str(rejection))
+            raise
+        note(True, verdict)
+        return verdict
+
+    def _check(self, old: str, new: str, say: commands.Say) -> str:
         if not self._options.check:
             return "not checked"
         file = repository_file.committed(self._project, old, self.target)
@@ -160,10 +189,10 @@ class Merge:
             origin = worktrees.Origin(self._project, new, None)
             remarks = worktrees.create(scratch, origin, None, self._client.paths)
             for remark in remarks + worktrees.copy_included(self._project, scratch):
-                self._say(f"hivewire: {remark}")
+                say(f"hivewire: {remark}")
             for kind, command in named.items():
                 place = commands.Place(scratch, str(self._project), port)
-                place.run(kind, command, self._say, self._options.patience)
+                place.run(kind, command, say, self._options.patience)
         except commands.Failed as failure:
             self.could_not_run = failure.status in (126, 127)
             raise Rejected(
@@ -175,14 +204,12 @@ class Merge:
 
     def fails_on_target(self) -> bool:
         """Whether the check fails without this work too. Its output is not shown."""
-        say, self._say = self._say, lambda line: None
+        old = self._git("rev-parse", f"refs/heads/{self.target}")
         try:
             with worktrees.locked(self._folder / "lock"):
-                self._check(old := self._git("rev-parse", f"refs/heads/{self.target}"), old)
+                self._check(old, old, lambda line: None)
         except Rejected:
             return True
-        finally:
-            self._say = say
         return False
 
     def patch(self) -> str:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from hivewire.api.results import CheckView
 from hivewire.core.breaker.fingerprints import Nature
 from hivewire.core.gates.scopes import Gates, Scope
 from hivewire.core.spending.spend import Spend
@@ -192,6 +193,8 @@ class Talk(Struct):
     """An agent's last words. Unlike the other records here, this one is never stored."""
 
     asked: str | None = None  # the first line
+    prompt: str | None = None  # and all of it
+    check: CheckView | None = None  # the last one of its work
     task: str | None = None  # that of the prompt with which its unmerged work began
     turn: int = -1  # of the rest
     answer: str | None = None

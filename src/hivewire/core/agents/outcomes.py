@@ -11,6 +11,7 @@ from hivewire.core.summary import summarise
 from hivewire.protocol.events import WAKE_LINE, Event, Kind
 
 MAX_LINE = 160
+MAX_PROMPT = 20_000
 _LOOKED_AT = 2000
 
 # By the API's status, or else by the words with which a CLI reports it.
@@ -71,6 +72,7 @@ def note_asked(hive: Hive, agent: Agent, prompt: str | None) -> None:
     if line := first_line(prompt):
         talk = hive.talk_of(agent)
         talk.asked, talk.task = line, talk.task or line
+        talk.prompt = text.shorten(prompt or "", MAX_PROMPT)
 
 
 def begin_answer(hive: Hive, agent: Agent) -> Talk:

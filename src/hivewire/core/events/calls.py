@@ -56,11 +56,16 @@ def conclude_hold(context: EventContext, hold_id: str) -> Decision:
     hive, agent, event = context.hive, context.agent, context.event
     outcome = approvals.close(hive, agent, hold_id, context.now)
     if event.hook_event_name == Kind.PERMISSION:
-        return outcome
-    if not outcome.allow and not decisions.must_stop(hive, agent):
+        if not (decision := outcome).deny:
+            return outcome
+        if event.tool_name in agent.turn.open_calls:
+            agent.turn.open_calls.remove(event.tool_name)
+    elif not outcome.allow and not decisions.must_stop(hive, agent):
         decision = Decision(deny=outcome.deny or approvals.WITHDRAWN)
     else:
         decision = gate(context, approved=True)  # other gates may have shut meanwhile
+    if decision.deny and not agent.is_held:
+        agent.doing = None
     verdict = "deny" if decision.deny else "allow"
     hive.log(
         Entry(
@@ -71,6 +76,7 @@ def conclude_hold(context: EventContext, hold_id: str) -> Decision:
             context.summary,
             verdict,
             event.tool_use_id,
+            decisions.cause_of(decision),
         )
     )
     return decision

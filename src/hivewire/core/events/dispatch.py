@@ -42,6 +42,7 @@ def decide(context: EventContext) -> Decision:
             context.summary,
             verdict,
             event.tool_use_id,
+            verdict and decisions.cause_of(decision),
         )
         context.hive.log(entry)
     return decision

@@ -130,6 +130,24 @@ def resume(hive: Hive, scope: Scope, now: float) -> list[str]:
     return lines or [f"{nothing} paused or halted"]
 
 
+def lift(hive: Hive, scope: Scope, switch: Switch, now: float) -> list[str]:
+    """One switch of a shared scope, and no other."""
+    if switch not in hive.gates_of(scope).switches:
+        return [f"{hive.title(scope)}: not {switch} as a whole"]
+    hive.edit_gates(scope).switches.discard(switch)
+    log_for(hive, scope, EntryKind.RESUME, now)
+    lines = [f"{hive.title(scope)}: no longer {switch}"]
+    for agent in hive.members(scope):
+        hive.edit_gates(agent.scope)  # its standing denials change
+        if stop := decisions.standing_stop(hive, agent):
+            lines.append(f"but {agent.agent_id} stays stopped. {stop[1]}")
+        elif hive.is_paused(agent):
+            lines.append(f"but {agent.agent_id} stays paused")
+        else:
+            wake_if_cut_short(hive, agent, ("halted",), now)
+    return lines
+
+
 def _go_on(hive: Hive, agent: Agent, now: float) -> str:
     agent.tripped = None
     breaker.start_afresh(agent)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from hivewire.core.agents.agent import Agent, StopReason
 from hivewire.core.hive import Hive
 from hivewire.core.rules.target import Match, Target
+from hivewire.core.summary import summarise_rule
 from hivewire.protocol.events import NO_OPINION, Decision, State
 from hivewire.protocol.rule import ACTIONS, Action, Rule
 from hivewire.text import printable, shorten
@@ -106,7 +107,7 @@ def gate_call(hive: Hive, agent: Agent, target: Target) -> Decision | Rule:
     action, match = first_match(hive, agent, target)
     if match is None:
         return NO_OPINION
-    return match.rule if action == "ask" else Decision(deny=_denial(match))
+    return match.rule if action == "ask" else Decision(deny=_denial(match), rule=match.rule.text)
 
 
 def first_match(hive: Hive, agent: Agent, target: Target) -> tuple[Action, Match | None]:
@@ -125,6 +126,14 @@ def _denial(match: Match) -> str:
     if match.in_passing:
         return IN_PASSING.format(rule=rule, effect=effect)
     return DENIED.format(rule=rule)
+
+
+def cause_of(decision: Decision) -> str | None:
+    """For the journal: the rule, or else our first sentence, which has nobody else's words."""
+    if decision.rule:
+        return f"The rule {summarise_rule(decision.rule)}"
+    words = decision.deny or decision.stop
+    return words and shorten(words.partition(". ")[0].removesuffix("."), 200)
 
 
 def is_blocked(hive: Hive, agent: Agent) -> bool:

@@ -1,5 +1,7 @@
 """Setting caps, and warning and stopping agents at them."""
 
+from typing import Literal
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -10,8 +12,9 @@ from hivewire.core.gates.controls import log_for, wake_if_cut_short
 from hivewire.core.gates.scopes import Scope
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind, Notice
-from hivewire.core.spending.limits import Limit, limits_on
+from hivewire.core.spending.limits import Limit, limits_on, own_limits, shared_limits
 from hivewire.core.spending.spend import Caps, Spend
+from hivewire.errors import HiveError
 from hivewire.protocol.usage import NO_USAGE
 from hivewire.protocol.values import Count, Dollars, Percent
 
@@ -25,6 +28,8 @@ class Change(Struct):
     more: Dollars | None = None
     quota: Percent | None = None
     off: bool = False
+    add: Dollars | None = None
+    lift: Literal["usd", "tokens", "quota"] | None = None
 
 
 def price_advice(model: str | None) -> str:
@@ -158,6 +163,19 @@ def set_caps(hive: Hive, scope: Scope, change: Change, now: float) -> None:
     before = hive.find(scope.agent_id).spending.with_workers if scope.agent_id else Spend()
     gates = hive.edit_gates(scope)
     caps = Caps() if change.off else gates.caps
+    if change.lift == "usd":
+        caps = replace(caps, usd=None, since=None, before=Spend())
+    elif change.lift:
+        caps = replace(caps, **{change.lift: None})
+    if change.add is not None:
+        found = (
+            own_limits(hive, hive.find(scope.name))
+            if scope.agent_id
+            else shared_limits(hive, scope)
+        )
+        if not (limit := next((each for each in found if each.unit == "usd"), None)):
+            raise HiveError(f"there is no dollar cap on {hive.title(scope)} to add to.")
+        caps = replace(caps, usd=limit.cap + change.add)
     if change.usd is not None:
         caps = replace(caps, usd=change.usd, since=None, before=Spend())
     if change.more is not None:

@@ -21,6 +21,7 @@ async def forget(runtime: Runtime, agent: Agent) -> bool:
     if hive.agents.get(name) is not agent or agent.process:
         return False
     hive.remove(agent)
+    runtime.errands.pop(name, None)
     hive.log(Entry(time.time(), name, EntryKind.REMOVED))
     shutil.rmtree(runtime.paths.agent(name), ignore_errors=True)
     return True

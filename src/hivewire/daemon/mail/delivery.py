@@ -57,8 +57,12 @@ def send(runtime: Runtime, sender: str, letter: Letter, source: str | None = Non
 
 
 def _awaiting_reply(runtime: Runtime, message: Message) -> Message | None:
-    theirs = runtime.store.mail.between(message.recipient, message.sender)
-    return theirs[0] if theirs and message.time - theirs[0].time < REPLY_SECONDS else None
+    between, ends = runtime.store.mail.between, (message.sender, message.recipient)
+    if not (theirs := between(message.recipient, message.sender)):
+        return None
+    # The operator may take hours, and so may the work that they have asked for.
+    is_owed = HUMAN in ends and all(own.id < theirs[0].id for own in between(*ends))
+    return theirs[0] if is_owed or message.time - theirs[0].time < REPLY_SECONDS else None
 
 
 def _is_a_new_task(runtime: Runtime, message: Message) -> bool:

@@ -24,7 +24,8 @@ from hivewire.protocol.frames import Request
 from hivewire.store.database import StoreError
 
 _SUBJECTS = """
-    agents controls dashboard history mail processes rules runs service spending tasks work workers
+    agent_page agents controls cost_report dashboard history mail processes rules runs service
+    spending tasks work workers
 """
 for _subject in _SUBJECTS.split():
     import_module(f"{__name__}.{_subject}")
@@ -55,11 +56,21 @@ async def perform(
         if handler.writes:
             runtime.commit_or_raise()
     except msgspec.ValidationError as error:
-        raise HiveError(str(error)) from None
+        raise HiveError(_in_plain_words(str(error))) from None
     except StoreError as error:
         advice = "Try again: it is being rescued." if runtime.stop_if_damaged(error) else ""
         raise HiveError(f"{runtime.paths.database}: {error}. {advice}".strip()) from None
     return result
+
+
+def _in_plain_words(complaint: str) -> str:
+    """For a figure or a text that is out of bounds, which is what a person can get wrong."""
+    pattern = r"Expected `\w+`( of length)? ([<>]=?) (\S+) - at `\$.*?(\w+)`"
+    if not (found := re.fullmatch(pattern, complaint)):
+        return complaint
+    bound = {"<=": "at most", "<": "less than", ">=": "at least", ">": "more than"}[found[2]]
+    what = f"the length of the {found[4]}" if found[1] else "the amount"
+    return f"{what} must be {bound} {float(found[3]):,.0f}."
 
 
 async def answer(

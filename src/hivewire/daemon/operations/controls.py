@@ -3,6 +3,7 @@
 from hivewire.api import operations as api
 from hivewire.core.agents import links
 from hivewire.core.gates import controls
+from hivewire.core.gates.scopes import Switch
 from hivewire.core.journal import Entry, EntryKind
 from hivewire.daemon.agents import interrupting, suspending
 from hivewire.daemon.operations.registry import Context, handles
@@ -29,6 +30,13 @@ async def resume(
     context: Context, *, who: str | None = None, project: FilePath | None = None
 ) -> list[str]:
     lines = controls.resume(context.hive, context.scope(who, project), context.now)
+    suspending.review(context.runtime)
+    return lines
+
+
+@handles(api.lift, writes=True)
+async def lift(context: Context, *, switch: Switch, project: FilePath | None = None) -> list[str]:
+    lines = controls.lift(context.hive, context.scope(None, project), switch, context.now)
     suspending.review(context.runtime)
     return lines
 

@@ -1,32 +1,23 @@
-"""Operations behind the dashboard and `top`."""
+"""What the dashboard and `top` show of the whole hive."""
 
 import time
 from collections import Counter
-from datetime import date
-from itertools import pairwise
 from typing import Annotated
 
 from msgspec import Meta
 
 from hivewire import text
 from hivewire.api import operations as api
-from hivewire.api.results import CostKey, CostReport, Floor, Lanes, Timeline, WordedCost
+from hivewire.api.results import Exited, Floor, Lanes, Switched
 from hivewire.core.gates.scopes import HIVE
 from hivewire.core.spending.spend import Spend
 from hivewire.daemon.operations.registry import Context, Seconds, handles
-from hivewire.platform.clock import midnight
-from hivewire.protocol.values import Count
+from hivewire.protocol.values import Count, FilePath, Label
 from hivewire.store.database import Tables
-from hivewire.store.totals import Selection
-from hivewire.views import agents, approvals, journal, spending
+from hivewire.views import agents, approvals, journal, lanes, letters
 
 FLOOR_ENTRIES = 200
 FLOOR_LETTERS = 20
-TIMELINE_ENTRIES = 900
-TIMELINE_TURNS = 30
-HISTORY_SECONDS = 5  # the page asks at every change
-TOP_ROWS = 12
-BURN_SECONDS = 900
 
 
 @handles(api.floor)
@@ -44,9 +35,9 @@ async def floor(
     after = max(after or 0, store.journal.start_of_last(None, FLOOR_ENTRIES))
     entries = store.journal.read(None, after, FLOOR_ENTRIES)
     shown, held = agents.floor(hive, now), approvals.listing(hive)
-    letters = store.mail.for_the_operator(FLOOR_LETTERS)
+    unread = store.mail.count_for_the_operator()
     needing = {agent["agent_id"] for agent in shown if agent["needs_you"]}
-    needing |= {hold["agent_id"] for hold in held} | {letter.sender for letter in letters}
+    needing |= {hold["agent_id"] for hold in held} | unread.keys()
     today = hive.spent_since.get((HIVE, hive.day[0]), Spend())
     return {
         "now": now,
@@ -57,14 +48,38 @@ async def floor(
             for seq, entry in entries.items()
         ],
         "agents": shown,
+        "exited": len(hive.agents) - len(shown),
+        "projects": [{"root": root, "name": name} for root, name in hive.projects.names.items()],
+        "switched": [
+            Switched(project_root=scope.project_root, who=hive.title(scope), switch=switch)
+            for scope, gates in hive.shared_gates.items()
+            for switch in sorted(gates.switches)
+        ],
         "approvals": [{**hold, "tool_input": None} for hold in held],  # `fields` has it
-        "mail": [letter.public() for letter in letters],
+        "mail": [letters.shown(each, True) for each in store.mail.for_the_operator(FLOOR_LETTERS)],
+        "unread": sum(unread.values()),
         "needing": len(needing),
         "today_text": text.dollars(today.usd if today.unpriced else today.usd or 0, today.unpriced),
         "tasks_text": text.task_counts(
             Counter(t.state for t in hive.tasks.values() if not t.is_over)
         ),
     }
+
+
+@handles(api.exited)
+async def exited(
+    context: Context, *, search: Label = "", project: FilePath | None = None, most: Count = 50
+) -> Exited:
+    hive, words = context.hive, search.lower().split()
+    found = [
+        agent
+        for agent in hive.agents.values()
+        if not agents.is_on_the_floor(agent, context.now) and project in (None, agent.project)
+    ]
+    if words:
+        found = [a for a in found if all(map(agents.searchable(hive, a).__contains__, words))]
+    found.sort(key=lambda agent: -agent.since)
+    return {"agents": [agents.card(hive, agent) for agent in found[:most]], "total": len(found)}
 
 
 @handles(api.seen, writes=True)
@@ -74,69 +89,24 @@ async def seen(context: Context, *, name: str) -> None:
     context.hive.touch(agent)
 
 
-@handles(api.timeline)
-async def timeline(context: Context, *, name: str) -> Timeline:
-    size, store = context.hive.find(name).session.context_size, context.runtime.store
-    after = store.journal.start_of_last(name, TIMELINE_ENTRIES)
-    turns = journal.turns(store.journal.read(name, after, TIMELINE_ENTRIES).values())
-    readings = store.history.contexts(name)
-    top = size or max((used for _, used in readings), default=0) or 1
-    return {
-        "turns": turns[-TIMELINE_TURNS:],
-        "context": readings,
-        "top": top,
-        "top_text": text.tokens(top),
-    }
-
-
 @handles(api.lanes)
-async def lanes(context: Context, *, seconds: Annotated[float, Meta(gt=0, le=31 * 86400)]) -> Lanes:
+async def list_lanes(
+    context: Context, *, seconds: Annotated[float, Meta(gt=0, le=31 * 86400)]
+) -> Lanes:
     start, end = context.now - seconds, context.now
-    names = sorted(a.agent_id for a in context.hive.agents.values() if a.present or a.since > start)
+    present = [agent.agent_id for agent in context.hive.present()]
 
     def read(tables: Tables) -> Lanes:
+        names = sorted({*present, *tables.history.names_since(start)})
         spans = {name: tables.history.spans(name, start, end) for name in names}
         first = min((each[0]["start"] for each in spans.values() if each), default=start)
+        together = [span for each in spans.values() for span in each]
         return {
             "start": first,
             "end": end,
-            "lanes": [{"agent_id": name, "spans": each} for name, each in spans.items()],
-        }
-
-    return await context.runtime.store.read(read)
-
-
-@handles(api.costs)
-async def costs(context: Context, *, days: Annotated[int, Meta(ge=1, le=366)]) -> CostReport:
-    today, plans = date.fromtimestamp(context.now), spending.plans(context.hive, context.now)
-    starts = [midnight(today, days_later) for days_later in range(1 - days, 2)]
-    if days == 1:
-        starts = [starts[0] + 3600 * hour for hour in range(25)]
-    start = starts[0]
-    await context.watcher.history.catch_up(unless_within=HISTORY_SECONDS)
-
-    def read(tables: Tables) -> CostReport:
-        def overall(since: float, until: float | None = None) -> WordedCost:
-            return spending.worded_cost(tables.totals.overall(Selection(since, until)), since)
-
-        def top(key: CostKey) -> list[WordedCost]:
-            rows = tables.totals.by(key, Selection(start))[:TOP_ROWS]
-            return [spending.worded_cost(row, start) for row in rows]
-
-        total, lately = overall(start), overall(context.now - BURN_SECONDS)["usd"] or 0
-        taken_in = total["input"] + total["cache_read"] + total["cache_creation"]
-        return {
-            "total": total,
-            "hourly": days == 1,
-            "series": [overall(*span) for span in pairwise(starts)],
-            "by_project": top("project"),
-            "by_agent": top("agent"),
-            "by_model": top("model"),
-            "cache_share": total["cache_read"] / taken_in if taken_in else None,
-            "burn_text": text.dollars(lately * 3600 / BURN_SECONDS),
-            "output_text": text.tokens(total["output"]),
-            "quotas": [{**plan, "age": 0} for plan in plans],  # or the page would always redraw
-            "imports_history": context.watcher.history.is_on,
+            "lanes": [lanes.lane(name, each, first, end) for name, each in spans.items()],
+            "working_text": lanes.time_in("working", together),
+            "waiting_text": lanes.time_in("waiting", together),
         }
 
     return await context.runtime.store.read(read)

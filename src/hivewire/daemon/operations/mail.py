@@ -3,7 +3,7 @@
 import msgspec
 
 from hivewire.api import operations as api
-from hivewire.api.results import Draft, MessageView
+from hivewire.api.results import Draft, MessageView, Threads
 from hivewire.core import mail
 from hivewire.core.agents import steering
 from hivewire.core.agents.agent import Agent
@@ -16,9 +16,7 @@ from hivewire.protocol.tasks import MAX_REMARK, QUESTION
 from hivewire.protocol.values import Count, Label
 from hivewire.store.database import Tables
 from hivewire.text import shorten
-
-THREAD_MESSAGES = 300
-THREAD_BODY = 4000  # characters of each, on the page
+from hivewire.views import letters
 
 
 def _correspondent(context: Context) -> Agent | None:
@@ -60,35 +58,37 @@ async def ask_human(context: Context, *, question: str) -> list[str]:
     ]
 
 
-async def _latest(context: Context, name: str | None, last: int) -> list[MessageView]:
-    unread = {id for agent in context.hive.agents.values() for id in mail.unread_ids(agent)}
-
-    def read(tables: Tables) -> list[MessageView]:
-        unread.update(message.id for message in tables.mail.for_the_operator())
-        return [
-            {**each.public(), "unread": each.id in unread}
-            for each in tables.mail.latest(name, last)
-        ]
-
-    return await context.runtime.store.read(read)
+def _unread_by_agents(context: Context) -> set[int]:
+    return {id for agent in context.hive.agents.values() for id in mail.unread_ids(agent)}
 
 
 @handles(api.mail_list)
 async def mail_list(
     context: Context, *, name: str | None = None, last: Count = 100
 ) -> list[MessageView]:
-    if not (messages := await _latest(context, name, last)) and name and name != HUMAN:
+    unread = _unread_by_agents(context)
+
+    def read(tables: Tables) -> list[MessageView]:
+        unread.update(message.id for message in tables.mail.for_the_operator())
+        found = tables.mail.latest(name, last)
+        return [{**each.public(), "unread": each.id in unread} for each in found]
+
+    if not (messages := await context.runtime.store.read(read)) and name and name != HUMAN:
         context.hive.find(name)
     return messages
 
 
 @handles(api.mail_threads)
-async def mail_threads(context: Context) -> list[list[MessageView]]:
-    threads: dict[str, list[MessageView]] = {}
-    for message in reversed(await _latest(context, None, THREAD_MESSAGES)):
-        message["body"] = shorten(message["body"], THREAD_BODY)
-        threads.setdefault(message["thread"], []).insert(0, message)
-    return list(threads.values())
+async def mail_threads(context: Context, *, most: Count = 30) -> Threads:
+    unread = _unread_by_agents(context)
+
+    def read(tables: Tables) -> Threads:
+        unread.update(message.id for message in tables.mail.for_the_operator())
+        found, total = tables.mail.threads(most)
+        threads = [[letters.shown(each, each.id in unread) for each in thread] for thread in found]
+        return {"threads": threads, "total": total}
+
+    return await context.runtime.store.read(read)
 
 
 @handles(api.mail_read, writes=True)

@@ -61,13 +61,15 @@ class Handler:
 
 
 HANDLERS: dict[str, Handler] = {}
+Run = Callable[Concatenate[Context, Arguments], Awaitable[Result]]
 
 
 def handles(
     operation: Operation[Arguments, Result], *, writes: bool = False, fresh: bool = False
-) -> Callable[[Callable[Concatenate[Context, Arguments], Awaitable[Result]]], None]:
-    def register(run: Callable[Concatenate[Context, Arguments], Awaitable[Result]]) -> None:
+) -> Callable[[Run[Arguments, Result]], Run[Arguments, Result]]:
+    def register(run: Run[Arguments, Result]) -> Run[Arguments, Result]:
         HANDLERS[operation.name] = Handler(run, schema_of(operation.name, run), writes, fresh)
+        return run
 
     return register
 

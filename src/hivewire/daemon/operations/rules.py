@@ -1,17 +1,20 @@
 """Operations on rules, and on the calls that they hold for approval."""
 
+import asyncio
+
 from hivewire.api import operations as api
 from hivewire.api.results import Approval, RuleView, Verdict
 from hivewire.config.settings import Rules
 from hivewire.core import approvals
 from hivewire.core.agents.agent import Agent
 from hivewire.core.gates import rule_lists
+from hivewire.core.rules.matching import RuleSet
 from hivewire.core.rules.target import Target
 from hivewire.daemon.gates import checking
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.engines.tools import describe_call
 from hivewire.git.projects import project_root
-from hivewire.protocol.rule import Action
+from hivewire.protocol.rule import Action, check_rule
 from hivewire.protocol.values import FilePath
 from hivewire.views import approvals as approval_views
 from hivewire.views import rules as rule_views
@@ -61,6 +64,28 @@ async def try_rules(context: Context, *, line: str, name: str | None, cwd: FileP
     target = Target(call, agent.cwd or cwd, hive.home_folder, disk=hive.disk)
     await checking.check_ahead(hive, agent, target)
     return rule_views.verdict(hive, agent, target)
+
+
+@handles(api.try_rule)
+async def try_rule(
+    context: Context,
+    *,
+    rule: str,
+    line: str,
+    who: str | None = None,
+    project: FilePath | None = None,
+) -> list[str]:
+    hive, remarks = context.hive, check_rule(rule)
+    folder = (hive.find(who).cwd if who else project) or hive.home_folder
+    target = Target(
+        describe_call("Bash", {"command": line}), folder, hive.home_folder, disk=hive.disk
+    )
+    target.start_clock(hurried=False)
+    match = await asyncio.to_thread(
+        RuleSet([rule], hive.home_folder, hive.disk).first_match, target
+    )
+    said = f"It catches that: {rule_views.why(match)}." if match else "It does not catch that."
+    return [said, *remarks]
 
 
 @handles(api.approvals)

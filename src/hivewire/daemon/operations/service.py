@@ -73,8 +73,14 @@ async def notifiers(context: Context, *, test: bool) -> list[Channel]:
     return rows
 
 
+def _check_name(name: str | None) -> None:
+    if name and name.strip().lower() == "browsers":
+        raise HiveError('"browsers" stands for all browsers. Choose another name.')
+
+
 @handles(api.sign_in_link, fresh=True)
 async def sign_in_link(context: Context, *, device: Label | None = None) -> str:
+    _check_name(device)
     origin = context.hive.config.web.public_url if device else context.runtime.url
     if origin is None:
         raise HiveError("a device needs an HTTPS front. Set web.public_url in config.toml.")
@@ -83,6 +89,11 @@ async def sign_in_link(context: Context, *, device: Label | None = None) -> str:
 
 @handles(api.metrics_token)
 async def metrics_token(context: Context, *, name: Label) -> MetricsToken:
+    _check_name(name)
+    if any(
+        (d["name"], d["kind"]) == (name, "device") for d in context.runtime.store.tokens.named()
+    ):
+        raise HiveError(f'a device is paired as "{name}". Choose another name.')
     token = context.runtime.store.tokens.grant("metrics", name)
     return {"url": f"{context.runtime.url}/metrics", "token": token}
 
@@ -95,7 +106,9 @@ async def devices(context: Context) -> list[Device]:
 @handles(api.revoke)
 async def revoke(context: Context, *, name: str) -> list[str]:
     tokens = context.runtime.store.tokens
-    if not tokens.revoke(None if name == "browsers" else name) and name != "browsers":
+    if name == "browsers":
+        tokens.revoke(None)
+    if not tokens.revoke(name) and name != "browsers":
         hint = did_you_mean(name, (device["name"] for device in tokens.named()))
         raise HiveError(f'nothing is paired as "{name}".{hint} See: hivewire open --devices')
     return [f"revoked: {name}"]

@@ -1,21 +1,24 @@
 """Operations on the task queue, for the operator."""
 
 import asyncio
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
 from hivewire.api import operations as api
-from hivewire.api.results import TaskDetails, TaskList, TaskState, TaskView
+from hivewire.api.results import TaskBoard, TaskDetails, TaskList, TaskState, TaskView
 from hivewire.core.agents import launching, outcomes, steering
 from hivewire.core.tasks import moves
 from hivewire.core.tasks.task import NEXT, Task
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.daemon.tasks import upkeep
 from hivewire.errors import HiveError
+from hivewire.git.projects import checkout_root
 from hivewire.platform.processes import lives
 from hivewire.protocol.tasks import MAX_REMARK, QUESTION, check_task_text, refuse_keys
 from hivewire.protocol.values import Count, FilePath, Label, Time
+from hivewire.views import task_wording
 from hivewire.views import tasks as views
 
 BATCH = 300  # tasks, after which hooks get their turn
@@ -48,6 +51,8 @@ async def add_tasks(
     if len(hive.tasks) + len(texts) > MAX_OPEN:
         raise HiveError(f"at most {MAX_OPEN:,} tasks can be open. Merge or drop some first.")
     root = context.runtime.add_project(context.project(project))
+    if not (caller or checkout_root(Path(root)) or Path(root, "HEAD").exists()):
+        raise HiveError(f"tasks need a git repository, and {root} is none.")
     name, texts = hive.projects.name_of(root), list(map(check_task_text, texts))
     earlier = {task.id: task for task in (find(context, id) for id in after or ())}.values()
     for task in earlier:
@@ -70,6 +75,25 @@ async def add_tasks(
             hive.touch_task(each)
         added.append(views.describe(hive, task))
     return added
+
+
+@handles(api.task_board)
+async def task_board(
+    context: Context, *, project: FilePath | None = None, most: Count = 30
+) -> TaskBoard:
+    found = await tasks(context, project=project, most=dict.fromkeys(NEXT, most), in_brief=True)
+    recent = await tasks(context, project=project, since=None, most=task_wording.REPORTED)
+    return {
+        "tasks": [{**each, "facts": task_wording.facts_of(each)} for each in found["tasks"]],
+        "counts": found["counts"],
+        "report": task_wording.report(recent),
+        "is_running": any(not run["ended"] for run in found["runs"]),
+    }
+
+
+@handles(api.task_in_words)
+async def task_in_words(context: Context, *, id: Label) -> list[str]:
+    return task_wording.in_full(details(context, find(context, id)))
 
 
 @handles(api.tasks, fresh=True)
@@ -155,15 +179,19 @@ def _settle_questions(context: Context, task: Task) -> None:
 
 
 @handles(api.drop_tasks, writes=True, fresh=True)
-async def drop_tasks(context: Context, *, ids: list[Label]) -> list[str]:
+async def drop_tasks(
+    context: Context, *, ids: list[Label], state: TaskState | None = None
+) -> list[str]:
     await catch_up(context)
     hive = context.hive
     found = {task.id: task for task in (find(context, id) for id in ids)}
     for task in found.values():
         task.is_landing &= bool(task.owner and lives(*task.owner))
         if task.state == "merged" or task.is_landing:
-            state = "merged" if task.is_over else "being merged"
-            raise HiveError(f"task {task.id} is {state}. Nothing was dropped.")
+            now_is = "merged" if task.is_over else "being merged"
+            raise HiveError(f"task {task.id} is {now_is}. Nothing was dropped.")
+        if state not in (None, task.state):
+            raise HiveError(f"task {task.id} is {task.state} by now. Nothing was dropped.")
     others = [t for t in hive.tasks.values() if not found.keys().isdisjoint(t.waits_for)]
     for task in found.values():
         if not (task.is_over or task.is_landing):

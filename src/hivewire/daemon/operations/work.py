@@ -6,7 +6,7 @@ import json
 import msgspec
 
 from hivewire.api import operations as api
-from hivewire.api.results import Result, Workplace
+from hivewire.api.results import CheckView, Result, Workplace
 from hivewire.core.agents.agent import Agent
 from hivewire.core.gates import decisions
 from hivewire.core.journal import Entry, EntryKind
@@ -85,6 +85,14 @@ async def note_merge(
         context.hive.talk_of(agent).task = None
         context.hive.touch(agent)
         await context.watcher.surveys.measure(agent, SURVEY_SECONDS)
+        context.runtime.commit()
+
+
+@handles(api.note_check)
+async def note_check(context: Context, *, name: str, check: CheckView) -> None:
+    if agent := context.hive.agents.get(name):
+        context.hive.talk_of(agent).check = check
+        context.hive.touch(agent)
         context.runtime.commit()
 
 

@@ -1,16 +1,21 @@
 // Signs in, keeps the floor current, and shows the view that the address names.
+import { place } from "./address.js";
 import { agentView } from "./agent.js";
-import { SignedOut, hasToken, listen, signIn } from "./api.js";
+import { SignedOut, Unanswered, act, listen, signIn } from "./api.js";
+import { action } from "./controls.js";
 import { costsView } from "./costs.js";
-import { h, redrawn, replace } from "./dom.js";
+import { h, keyed, redrawn, replace } from "./dom.js";
 import { floorView } from "./floor.js";
 import { clock, now, setClock } from "./format.js";
 import { lanesView } from "./lanes.js";
 import { mailView } from "./mail.js";
 import { rulesView } from "./rules.js";
+import { borrow, isDevice, noteSignedIn, token } from "./session.js";
+import { tasksView } from "./tasks.js";
 
 const VIEWS = {
   "": ["Floor", floorView],
+  tasks: ["Tasks", tasksView],
   mail: ["Mail", mailView],
   lanes: ["Timeline", lanesView],
   costs: ["Costs", costsView],
@@ -18,7 +23,7 @@ const VIEWS = {
   agent: [null, agentView],
 };
 const RECENT_ENTRIES = 40;
-const RETRY_MS = 700;
+const [RETRY_MS, HIDDEN_MS] = [700, 3000];
 
 const main = document.querySelector("main");
 const offline = document.getElementById("offline");
@@ -26,20 +31,27 @@ const byName = new Map();
 const floor = { agents: [], recent: [] };
 let view;
 
+function banner({ project_root: project, who, switch: name }) {
+  const words = `${project ? `The ${who}` : "The whole hive"} is ${name}, for agents that join later too.`;
+  const lift = action("button.primary", "Resume", () => act("lift", { switch: name, project }), { "aria-label": `Resume ${project ? who : "the hive"}` });
+  return { node: h("p.banner", h("span", words), lift) };
+}
+
 const drawToday = redrawn(document.getElementById("today"), (spent) => [h("b", spent), " today"]);
+const drawBanners = keyed(document.getElementById("switched"), (each) => `${each.switch} ${each.who}`, banner);
 
 function show() {
-  const [, name = "", argument = ""] = location.hash.split("/");
-  const [, create] = VIEWS[name] ?? VIEWS[""];
+  const [wanted, argument] = place();
+  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "";
   view?.close?.();
-  view = create(decodeURIComponent(argument));
+  view = VIEWS[name][1](argument);
   main.replaceChildren(view.node);
   const links = Object.entries(VIEWS).filter(([, [title]]) => title);
   replace(
     document.querySelector("nav"),
     links.map(([path, [title]]) => h("a", { href: `#/${path}`, "aria-current": path === name && "page" }, title)),
   );
-  view.update?.(floor);
+  view.update(floor);
 }
 
 function take({ agents, order, entries = [], ...rest }) {
@@ -48,11 +60,12 @@ function take({ agents, order, entries = [], ...rest }) {
   if (byName.size > order.length) for (const name of byName.keys()) order.includes(name) || byName.delete(name);
   floor.recent = [...floor.recent, ...entries.filter((entry) => entry.notable)].slice(-RECENT_ENTRIES);
   setClock(floor.now);
-  offline.hidden = true;
-  document.body.classList.remove("stale");
+  noteSignedIn((offline.hidden = true));
+  if (document.body.className) document.body.className = "";
   document.title = floor.needing ? `(${floor.needing}) hivewire` : "hivewire";
   drawToday(floor.today_text);
-  if (view) view.update?.(floor);
+  drawBanners(floor.switched);
+  if (view) view.update(floor);
   else show();
 }
 
@@ -60,24 +73,36 @@ function signedOut() {
   view?.close?.();
   view = undefined;
   offline.hidden = true;
-  const how = h("p", "For a fresh link, run this in a terminal:");
-  main.replaceChildren(h("section.welcome", h("h1", "Not signed in"), how, h("pre", "hivewire open")));
+  drawBanners([]);
+  const how = isDevice()
+    ? [h("p", "To pair this device, run this on the hive's machine and scan the code:"), h("pre", "hivewire open --qr")]
+    : [h("p", "For a fresh link, run this in a terminal:"), h("pre", "hivewire open"), h("p.note", "For the demo, first run the export line that its terminal shows.")];
+  main.replaceChildren(h("section.welcome", h("h1", "Not signed in"), how));
+}
+
+function noteOffline() {
+  if (!offline.hidden) return;
+  offline.textContent = `Disconnected since ${clock(now())}, so this is out of date. Trying again…`;
+  offline.hidden = false;
+  document.body.className = "stale";
+}
+
+function rest() {
+  const wait = { signal: AbortSignal.timeout(document.hidden ? HIDDEN_MS : RETRY_MS) };
+  return new Promise((goOn) => document.addEventListener("visibilitychange", (wait.signal.onabort = goOn), wait));
 }
 
 async function stayConnected() {
-  while (hasToken()) {
+  while (token() || (await borrow())) {
     try {
       await listen(floor.after, take);
     } catch (error) {
-      if (error instanceof SignedOut) break;
-      if (!["TypeError", "AbortError"].includes(error.name)) console.error(error);
+      noteSignedIn(false);
+      if (error instanceof SignedOut && !(await borrow())) break;
+      if (!(error instanceof Unanswered || error instanceof SignedOut || ["TypeError", "AbortError"].includes(error.name))) console.error(error);
+      noteOffline();
     }
-    if (offline.hidden) {
-      offline.textContent = `Disconnected since ${clock(now())}, so this is out of date. Trying again…`;
-      offline.hidden = false;
-      document.body.classList.add("stale");
-    }
-    await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    await rest();
   }
   signedOut();
 }

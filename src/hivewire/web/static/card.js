@@ -1,7 +1,8 @@
 // One agent at a glance, with its controls.
 import { act } from "./api.js";
 import { avatar } from "./avatar.js";
-import { agentLink, form, h, meter, redrawn } from "./dom.js";
+import { action, form, submit, textBox, unsettle } from "./controls.js";
+import { agentLink, h, meter, redrawn } from "./dom.js";
 import { ticking } from "./format.js";
 
 function gauges({ context: { used, size }, context_text: context, cost_text: cost, usd, usd_cap: cap, subscription }) {
@@ -16,8 +17,8 @@ export function card(first) {
   const who = first.agent_id;
   const face = avatar(who);
   const parts = { place: h("p.place"), status: h("p.status"), doing: h("p.doing"), gauges: h("div.gauges") };
-  const button = (text, onclick) => h("button", { type: "button", onclick, "aria-label": `${text} ${who}` }, text);
-  const input = h("input", { name: "text", required: true, autocomplete: "off", placeholder: "Tell it something", "aria-label": `Text for ${who}` });
+  const button = (text, run, kind = "") => action(`button${kind}`, text, run, { "aria-label": `${text} ${who}` });
+  const input = textBox("text", `Text for ${who}`, { placeholder: "Tell it something" });
   const toggleSteer = (open) => {
     steerForm.hidden = !open;
     (open ? input : buttons.steer).focus();
@@ -28,16 +29,16 @@ export function card(first) {
     async ({ text }) => (await act("steer", { who, text })) && toggleSteer(false),
     { hidden: true, onkeydown: (event) => event.key === "Escape" && toggleSteer(false) },
     input,
-    h("button.primary", "Send"),
+    submit("button.primary", "Send"),
   );
   const buttons = {
-    resume: button("Resume", () => act("resume", { who })),
+    resume: button("Resume", () => act("resume", { who }), ".primary"),
     pause: button("Pause", () => act("pause", { who })),
     halt: button("Halt", () => act("halt", { who })),
-    steer: button("Steer", () => toggleSteer(steerForm.hidden)),
-    seen: button("Seen", () => act("seen", { name: who })),
+    steer: h("button", { onclick: ({ detail }) => detail > 1 || toggleSteer(steerForm.hidden), "aria-label": `Steer ${who}` }, "Steer"),
+    seen: button("Seen", () => act("seen", { name: who }), ".primary"),
   };
-  buttons.resume.className = buttons.seen.className = "primary";
+  let marks;
   const node = h(
     "article.card",
     { "data-agent": who },
@@ -50,7 +51,7 @@ export function card(first) {
   );
   const draw = {
     place: redrawn(parts.place, (lines) => lines.map((line) => h("span", { title: line }, line))),
-    status: redrawn(parts.status, ([headline, since, steers]) => [h("b", headline), " ", ticking(since), steers > 0 && h("span.chip", `${steers} queued`)]),
+    status: redrawn(parts.status, ([headline, since, chip]) => [h("b", headline), " ", since && ticking(since), chip && h("span.chip", chip)]),
     doing: redrawn(parts.doing, ([call, words]) => (call ? h("code", call) : h("span", words))),
     gauges: redrawn(parts.gauges, gauges),
   };
@@ -62,14 +63,15 @@ export function card(first) {
     node.classList.toggle("needs-you", agent.needs_you);
     face.setMood(agent.mood);
     draw.place([joined(" · ", agent.project, agent.branch), joined(" · ", agent.engine ?? agent.link, agent.model)]);
-    draw.status([agent.headline, agent.active_since, agent.queued_steers]);
+    draw.status([agent.headline, agent.active_since, agent.queued_steers ? `${agent.queued_steers} queued` : agent.change_text]);
     draw.doing([agent.doing, agent.problem ?? agent.answer ?? agent.goal ?? agent.asked ?? ""]);
     draw.gauges({ context, context_text, cost_text, usd, usd_cap, subscription });
+    if (marks !== (marks = String(agent.marks))) unsettle(buttons.resume); // it would lift something else
     const held = agent.can_resume;
     const gone = agent.state === "exited";
     const shown = { resume: held, pause: !held && !gone, halt: !agent.halted && !gone, steer: !gone, seen: agent.unseen };
     const focused = document.activeElement;
-    for (const [name, control] of Object.entries(buttons)) control.hidden = !shown[name];
+    for (const [name, control] of Object.entries(buttons)) if (control.hidden === shown[name]) control.hidden = !shown[name];
     if (focused?.hidden && node.contains(focused)) node.querySelector("button:not([hidden]), a").focus();
   }
   return { node, update };

@@ -6,8 +6,8 @@ export const axis = (...labels) => h("div.axis", labels.map((label) => h("span",
 export function bars(items, description) {
   const top = Math.max(...items.map((item) => item.value));
   const bar = ({ value, text, label }) => h("div", { title: `${label}: ${text}` }, h("i", { style: { height: `${top ? (100 * value) / top : 0}%` } }));
-  const labels = [items[0], items[items.length >> 1], items.at(-1)].map((item) => item.label);
-  return h("div", h("span.label", `peak ${items.find((item) => item.value === top).text}`), h("div.bars", { role: "img", "aria-label": description }, items.map(bar)), axis(...labels));
+  const labels = (items.length <= 7 ? items : [items[0], items[items.length >> 1], items.at(-1)]).map((item) => item.label);
+  return h(items.length <= 7 ? "div.few" : "div", h("span.label", `peak ${items.find((item) => item.value === top).text}`), h("div.bars", { role: "img", "aria-label": description, style: { "--bars": items.length } }, items.map(bar)), axis(...labels));
 }
 
 // A value that holds until the next point: [[time, value]].

@@ -8,7 +8,7 @@ function fill(node, classes, parts) {
   for (const part of parts.flat(3)) {
     if (part === null || part === undefined || part === false) continue;
     if (part instanceof Node) node.append(part);
-    else if (typeof part !== "object") node.append(String(part).replace(UNPRINTABLE, "\ufffd"));
+    else if (typeof part !== "object") node.append(String(part).replaceAll("\r\n", "\n").replace(UNPRINTABLE, "\ufffd"));
     else
       for (const [name, value] of Object.entries(part)) {
         if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
@@ -67,24 +67,18 @@ export function keyed(parent, key, create) {
   };
 }
 
-// A form whose fields are handed to `send`, and cleared if that succeeds.
-export function form(selector, send, ...parts) {
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    const fields = Object.fromEntries(new FormData(event.target, event.submitter));
-    if (await send(fields)) event.target.reset();
-  };
-  return h(selector, { onsubmit }, ...parts);
-}
-
 export const section = (title, ...parts) => h("section.panel", h("h2", title), ...parts);
+export const block = (label, text, kind = "") => h(`pre${kind}`, { tabindex: 0, role: "group", "aria-label": label }, text);
+export const figure = (title, value, hint) => h("div.panel.stat", h("span.label", title), h("b", value), h("span.note", hint));
 export const note = (...parts) => h("p.note", ...parts);
-export const agentLink = (name) => h("a", { href: `#/agent/${encodeURIComponent(name)}` }, name);
+export const agentLink = (name, text = name) => h("a", { href: `#/agent/${encodeURIComponent(name)}` }, text);
 
 export function table(titles, rows) {
   const head = h("tr", titles.map((title) => h("th", { scope: "col" }, title)));
-  return h("table", h("thead", head), h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell))))));
+  return h("table", h("thead", head), h("tbody", rows.map(tableRow)));
 }
+
+export const tableRow = (cells) => h("tr", cells.map((cell) => h("td", cell)));
 
 export function meter(share, label) {
   const width = `${Math.min(share ?? 0, 1) * 100}%`;

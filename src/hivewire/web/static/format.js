@@ -15,14 +15,26 @@ export function duration(seconds) {
   return `${Math.floor(whole / 86400)}d`;
 }
 
+const formatters = new Map(); // making one is slow
+function formatter(parts) {
+  const key = JSON.stringify(parts);
+  return formatters.get(key) ?? formatters.set(key, new Intl.DateTimeFormat([], parts)).get(key);
+}
+
 export const clock = (seconds, parts = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" }) =>
-  new Date(seconds * 1000).toLocaleString([], parts);
+  formatter(parts).format(seconds * 1000);
+
+// The time of day, with its date unless that is today.
+export function moment(seconds) {
+  const day = (at) => clock(at, { dateStyle: "medium" });
+  return day(seconds) === day(now()) ? clock(seconds) : `${day(seconds)}, ${clock(seconds)}`;
+}
 
 // The time since or until a moment, kept current.
-export const ticking = (moment) => h("time", { "data-moment": moment }, duration(Math.abs(now() - moment)));
+export const ticking = (at) => h("time", { "data-moment": at }, duration(Math.abs(now() - at)));
 
 setInterval(() => {
   for (const node of document.querySelectorAll("[data-moment]")) {
-    node.textContent = duration(Math.abs(now() - node.dataset.moment));
+    node.firstChild.data = duration(Math.abs(now() - node.dataset.moment));
   }
 }, 1000);

@@ -1,54 +1,84 @@
 // Mail: the threads, and the letters that wait for the operator.
-import { act } from "./api.js";
-import { agentLink, form, h, keyed, note, redrawn } from "./dom.js";
-import { clock } from "./format.js";
-import { query } from "./query.js";
+import { act, call } from "./api.js";
+import { action, chooser, form, submit, textBox } from "./controls.js";
+import { agentLink, h, keyed, note, redrawn, replace } from "./dom.js";
+import { moment } from "./format.js";
+import { pager, query } from "./query.js";
+import { toast } from "./toast.js";
 
 const party = (name) => (name === "human" ? "you" : name === "hivewire" ? name : agentLink(name));
-const textBox = (label) => h("input", { name: "body", required: true, autocomplete: "off", placeholder: label, "aria-label": label });
+const isForMe = (letter) => letter.to === "human" && letter.unread;
 
-function message({ from, to, subject, body, time, unread }) {
-  const head = h("p", h("b", party(from)), " to ", party(to), subject && `: ${subject}`, " ", unread && h("span.chip", "unread"));
-  return h("div.letter", h("div.spread", head, h("time.note", clock(time))), h("p.body", body));
+function message({ id, from, to, subject, body, time, left_out: rest }) {
+  const showAll = () => call("mail_get", { id }).then((whole) => replace(text, whole.body), (error) => toast([error.message], true));
+  const text = h("p.body", body, rest > 0 && ["… ", h("button", { onclick: showAll }, `Show the other ${rest.toLocaleString()} characters`)]);
+  const mark = h("span.chip", "unread");
+  const head = h("p", h("b", party(from)), " to ", party(to), subject && `: ${subject}`, " ", mark);
+  return { node: h("div.letter", h("div.spread", head, h("time.note", moment(time))), text), update: ({ unread }) => (mark.hidden = !unread) };
+}
+
+// `letters` gives those that are shown, of which the last from that agent is answered.
+function replyForm(to, letters, done = () => {}) {
+  const markRead = () => Promise.all(letters().filter(isForMe).map(({ id }) => act("mail_seen", { id }))).then(done);
+  async function reply({ body }) {
+    const last = letters().findLast((letter) => letter.from === to) ?? letters().at(-1);
+    return (await act("mail_send", { letter: { to, body, in_reply_to: last.id } })) && markRead().then(() => true);
+  }
+  const dismiss = action("button", "Dismiss", markRead);
+  return { node: form("form.inline", reply, textBox("body", `Answer ${to}`), submit("button.primary", "Reply"), dismiss), dismiss };
 }
 
 function request(letter) {
-  const answer = form(
-    "form.inline",
-    ({ body }) => act("mail_send", { letter: { to: letter.from, body, in_reply_to: letter.id } }),
-    textBox(`Answer ${letter.from}`),
-    h("button.primary", "Reply"),
-    h("button", { type: "button", onclick: () => act("mail_seen", { id: letter.id }) }, "Dismiss"),
-  );
-  return { node: h("article.request", message(letter), answer) };
+  const { node, update } = message(letter);
+  update({ unread: false });
+  return { node: h("article.request", node, replyForm(letter.from, () => [letter]).node) };
 }
 
 export function unreadMail() {
-  const node = h("div.queue");
-  const draw = keyed(node, (letter) => letter.id, request);
-  return { node, update: (floor) => draw(floor.mail) };
+  const [list, rest] = [h("div.queue"), h("p.more")];
+  const draw = keyed(list, (letter) => letter.id, request);
+  const drawRest = redrawn(rest, (count) => h("a", { href: "#/mail" }, `${count} more unread in Mail`));
+  return {
+    node: h("div", list, rest),
+    update({ mail, unread }) {
+      draw(mail);
+      drawRest(unread - mail.length);
+      rest.hidden = unread <= mail.length;
+    },
+  };
 }
 
-function thread() {
-  const node = h("section.panel");
-  return { node, update: redrawn(node, (letters) => letters.map(message)) };
+function thread(letters, refresh) {
+  const list = h("div");
+  const draw = keyed(list, (letter) => letter.id, message);
+  const mine = letters.find((letter) => [letter.from, letter.to].includes("human"));
+  const reply = mine && replyForm(mine.from === "human" ? mine.to : mine.from, () => letters, refresh);
+  return {
+    node: h("section.panel", list, reply?.node),
+    update(latest) {
+      draw((letters = latest));
+      if (reply) reply.dismiss.hidden = !letters.some(isForMe);
+    },
+  };
 }
 
 export function mailView() {
-  const [list, empty, to] = [h("div.stack"), note("No mail yet."), h("select", { name: "to", "aria-label": "To" })];
-  const drawThreads = keyed(list, ([first]) => first.thread, thread);
-  const drawNames = keyed(to, String, (name) => ({ node: h("option", name) }));
-  const threads = query("mail_threads", () => ({}), (all) => {
-    drawThreads(all);
-    empty.hidden = all.length > 0;
+  const refresh = () => void threads.now();
+  const [list, empty, more] = [h("div.stack"), note("No mail yet."), pager(30, "threads", refresh)];
+  const to = chooser({ name: "to", required: true, "aria-label": "To" });
+  const drawThreads = keyed(list, ([first]) => first.thread, (letters) => thread(letters, refresh));
+  const threads = query("mail_threads", () => ({ most: more.most }), ({ threads: found, total }) => {
+    drawThreads(found);
+    more.update(found.length, total);
+    empty.hidden = total > 0;
   });
-  const compose = form("form.inline", (letter) => act("mail_send", { letter }), to, textBox("A message"), h("button.primary", "Send"));
+  const compose = form("form.inline", (letter) => act("mail_send", { letter }), to.node, textBox("body", "A message"), submit("button.primary", "Send"));
   return {
-    node: h("div.mail", h("h1.heading", "Mail"), h("div.stack", h("section.panel", compose), empty, list)),
+    node: h("div.mail", h("h1.heading", "Mail"), h("div.stack", h("div.panel", compose), threads.problem, empty, list, more.node)),
     close: threads.close,
     update(floor) {
-      const present = floor.agents.filter((agent) => agent.state !== "exited");
-      drawNames([...present.map((agent) => agent.agent_id).sort(), "broadcast"]);
+      const present = floor.agents.filter((agent) => agent.state !== "exited").map((agent) => agent.agent_id);
+      to.update([["", "To…"], ...[...present.sort(), "broadcast"].map((name) => [name, name])]);
       threads.soon();
     },
   };

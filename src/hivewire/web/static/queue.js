@@ -1,15 +1,24 @@
 // The calls that wait for the operator, each with its whole input.
 import { act } from "./api.js";
-import { agentLink, form, h, keyed, redrawn } from "./dom.js";
+import { action, form, submit, textBox } from "./controls.js";
+import { diffLines } from "./diff.js";
+import { agentLink, h, keyed, redrawn, replace } from "./dom.js";
 import { ticking } from "./format.js";
 
-const LINE_KINDS = { "+": ".added", "-": ".removed" };
+const [MOST_LINES, MOST_CHARACTERS] = [60, 4000]; // past which the middle is folded
 
-const block = (label, ...parts) => h("pre", { tabindex: 0, role: "group", "aria-label": label }, ...parts);
+const counted = (count, what) => `${count.toLocaleString()} ${what}${count === 1 ? "" : "s"}`;
 
+// Nothing scrolls inside it, so its end is always what stands just above Approve.
 function field({ name, text, is_diff }) {
-  const lines = is_diff && text.split("\n").map((line) => h(`span${LINE_KINDS[line[0]] ?? ""}`, `${line}\n`));
-  return [h("span.label", name), block(name, lines || text)];
+  const [lines, laidOut] = [text.split("\n"), (part) => (is_diff ? diffLines(part.split("\n")) : part)];
+  const head = lines.slice(0, MOST_LINES / 2).join("\n").slice(0, MOST_CHARACTERS / 2);
+  const tail = lines.slice(-MOST_LINES / 2).join("\n").slice(-MOST_CHARACTERS / 2);
+  const hidden = text.length - head.length - tail.length;
+  const unfold = h("button.fold", { type: "button", onclick: () => replace(block, laidOut(text)) }, `Show the ${counted(hidden, "character")} between`);
+  const block = h("pre", hidden > 200 ? [laidOut(head), unfold, laidOut(tail)] : laidOut(text));
+  const size = (lines.length > 1 || text.length > 80) && ` · ${counted(lines.length, "line")}, ${counted(text.length, "character")}`;
+  return [h("span.label", name, size), block];
 }
 
 function standing({ status, answerable, expires_at, whole }) {
@@ -24,9 +33,9 @@ function approval(hold) {
   const answers = form(
     "form.inline",
     ({ reason }) => act("reject", { id, reason: reason || null }),
-    h("button.primary", { type: "button", onclick: () => act("approve", { id }) }, "Approve"),
-    h("button", "Reject"),
-    h("input", { name: "reason", autocomplete: "off", placeholder: "Why not (optional)", "aria-label": "Reason for rejecting" }),
+    action("button.primary", "Approve", () => act("approve", { id })),
+    submit("button", "Reject"),
+    textBox("reason", "Reason for rejecting", { required: false, placeholder: "Why not" }),
   );
   const cause = hold.rule ? ["by the rule ", h("code", hold.rule)] : "its own prompt";
   const title = h("p", h("b", agentLink(who), hold.tool_name ? ` wants ${hold.tool_name}` : " is asking"), " ", h("span.note", cause));

@@ -31,7 +31,7 @@ def size_of(task: TaskView) -> str:
     return text.change(task["files"], task["added"], task["removed"])
 
 
-def _facts(task: TaskView) -> str:
+def facts_of(task: TaskView) -> str:
     sent_back = f"sent back {task['tries']} time{'s' * (task['tries'] != 1)}"
     cost = text.dollars(task["usd"], task["unpriced"])
     parts = [
@@ -46,7 +46,7 @@ def _facts(task: TaskView) -> str:
 def change_line(task: TaskView) -> str:
     state = "sent back" if task["state"] == "working" and task["tries"] else task["state"]
     is_in_hand = task["state"] in ("working", "checking")
-    more = task["reason"] or (None if is_in_hand else _facts(task))
+    more = task["reason"] or (None if is_in_hand else facts_of(task))
     return f"task {task['id']} {state}: {task['title']}" + f" ({more})" * bool(more)
 
 
@@ -93,7 +93,7 @@ def _sections(found: TaskList) -> Iterator[tuple[str, list[_Entry], str | None]]
         entries = [
             _Entry(
                 f"{task['id']}. " + f"{task['project']}: " * has_several + task["title"],
-                _facts(task),
+                facts_of(task),
                 task["reason"] or (state in ("review", "merged") and _gist(task["result"])) or None,
                 next_steps(task),
             )
@@ -151,7 +151,7 @@ def in_full(task: TaskDetails) -> list[str]:
         "Added by": task["added_by"],
         "Agent": task["agent_id"],
         "Branch": branch,
-        "So far": _facts(task),
+        "So far": facts_of(task),
         "Check": task["verdict"],
         "Next": "  ·  ".join(each for each in next_steps(task) if " show " not in each),
     }

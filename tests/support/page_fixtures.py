@@ -1,12 +1,16 @@
+"""The fixtures `browser` and `page`."""
+
 from functools import partial
 from typing import is_typeddict
 
 import pytest
+from playwright.sync_api import expect
 
 from hivewire.api import results
 from tests.support.browser import CHROMIUM, chromium
 from tests.support.needs import missing
 
+expect.set_options(timeout=20_000)
 RESULTS = [set(each.__annotations__) for each in vars(results).values() if is_typeddict(each)]
 # Every object that the page gets from the daemon reports each field that is read but not there.
 WATCH_FIELDS = """{
@@ -44,7 +48,8 @@ def browser():
 @pytest.fixture
 def page(hive, browser):
     """Signed in. The test fails on any error in the console, and on any field that it lacks."""
-    page = browser.new_page()
+    page = browser.new_context().new_page()
+    page.set_default_timeout(20_000)
     page.errors = []
     page.expose_function("absent", partial(note_absence, page.errors))
     page.add_init_script(WATCH_FIELDS)
@@ -53,5 +58,5 @@ def page(hive, browser):
     page.goto(hive.cli("open", "--print").stdout.strip())
     page.get_by_text("Nobody is here yet").wait_for()
     yield page
-    page.close()
+    page.context.close()
     assert page.errors == []
