@@ -11,6 +11,7 @@ from pathlib import Path
 import hivewire
 
 SECTIONS = [
+    "clis",
     "hooks",
     "bridge",
     "gates",

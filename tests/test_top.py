@@ -47,7 +47,7 @@ def test_a_second_press_does_not_approve_the_next_call(hive, terminal):
     terminal.hivewire("top")
     terminal.shows("deploy first")
     terminal.press("a", "a")
-    until(lambda: terminal.press("a") or "only just changed" in terminal.screen())
+    terminal.shows("deploy second", beside=["a approve"])
     assert len(hive.op("approvals")) == 1
 
 
@@ -57,7 +57,7 @@ def test_top_is_a_home_screen(hive, shop, terminal):
     terminal.shows("Nobody is here yet")
     terminal.press("?")
     terminal.shows("Attach to its terminal")
-    terminal.press("?", "n", f"--name bob --engine generic sh -c '{script}'", "Enter")
+    terminal.press("?", "n", f"--worktree --name bob --engine generic sh -c '{script}'", "Enter")
     go_back(terminal, "bob is on the wire")
     terminal.shows("bob: ")
     terminal.press("o")
@@ -73,6 +73,11 @@ def test_top_is_a_home_screen(hive, shop, terminal):
     terminal.shows("[red]Second line.")
     terminal.press("d")
     go_back(terminal, "+new")
+    shop.write({"unseen.txt": "x"}, hive.paths.worktree("bob"))
+    terminal.press("M")
+    terminal.shows("has changed since you saw its diff")
+    terminal.press("d")
+    go_back(terminal, "unseen.txt")
     terminal.press("M", "y", "Enter")
     go_back(terminal, "merged bob into main")
     terminal.press("K", "Enter")
@@ -82,10 +87,10 @@ def test_top_is_a_home_screen(hive, shop, terminal):
 
     terminal.press("t", "n")
     terminal.shows("New task:")
-    terminal.tmux("set-buffer", "tidy\nupp", ";", "paste-buffer", "-p")
-    terminal.shows("tidy upp")
+    terminal.tmux("set-buffer", "tidy up\nthe shopp", ";", "paste-buffer", "-p")
+    terminal.shows("tidy up↵the shopp")
     terminal.press("BSpace", "Enter")
-    terminal.shows("Task 1: tidy up\n")
+    terminal.shows("Task 1: tidy up\n", beside=["| the shop\n"])
     terminal.press("K", "y", "Enter")
     terminal.shows("task 1 is dropped")
 
@@ -98,6 +103,6 @@ def test_top_is_a_home_screen(hive, shop, terminal):
 
 
 def go_back(terminal, said):
-    terminal.shows(said, beside=["Press Enter to go back"])
+    terminal.shows(said, beside=["Press any key to go back"])
     terminal.press("Enter")
     terminal.shows("q quit")

@@ -83,7 +83,7 @@ def test_claude_gives_up_on_a_busy_api(claude, hive, model, status, cause):
 
 
 def test_wait_outlasts_a_slow_start(claude, hive, model):
-    claude.write_own_hook("sleep 3", "SessionStart", ".claude/settings.json")
+    claude.write_own_hook("sleep 3", ["SessionStart"], ".claude/settings.json")
     spawn(claude, args=[model.script("work", [Step("all done")])])
     assert hive.cli("wait", "bob").stdout == "idle done\n"
 

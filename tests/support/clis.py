@@ -1,6 +1,7 @@
 """The real CLIs, each set up to talk to the scripted model server and to nothing else."""
 
 import json
+import subprocess
 import sys
 import threading
 from dataclasses import astuple
@@ -16,11 +17,14 @@ from tests.support.needs import missing
 from tools.install_clis import NODE_FOLDER, program_of
 
 DUMMY_KEY = "sk-dummy-0123456789abcdefghij"
+AROUND = ("PreToolUse", "PostToolUse")
 _IMPORT = 'import { exec } from "node:child_process";'
 
 
 def _running(command):
-    return f"() => new Promise((done) => exec({json.dumps(command)}, () => done()))"
+    payload = "JSON.stringify({ hook_event_name: 'PreToolUse' })"
+    child = f"exec({json.dumps(command)}, () => done())"
+    return f"() => new Promise((done) => {child}.stdin.on('error', () => 0).end({payload}))"
 
 
 class Hold:
@@ -75,7 +79,7 @@ class RealCli:
 
     def start_outside(self, prompt, *args):
         args = [*self.headless(prompt), *args, *engines.get(self.engine).auto_flags]
-        return self.hive.start(*args, env=self.env, program=self.program)
+        return self.hive.start(*args, env=self.env, program=self.program, stderr=subprocess.STDOUT)
 
     def run_outside(self, prompt, *args):
         output, _ = (child := self.start_outside(prompt, *args)).communicate()
@@ -154,9 +158,10 @@ class RealCli:
         """A hook of the user's, which writes `fired` in the test's folder. Returns its file."""
         return self.hook_up(f"sleep {seconds}; touch {self.hive.root}/fired")
 
-    def write_own_hook(self, command, event, path, settings=None):
+    def write_own_hook(self, command, events, path, settings=None):
         handler = {"type": "command", "command": command}
-        return self.write_json(path, (settings or {}) | {"hooks": {event: [{"hooks": [handler]}]}})
+        hooks = {event: [{"hooks": [handler]}] for event in events}
+        return self.write_json(path, (settings or {}) | {"hooks": hooks})
 
     def add_servers(self, *names, delay=()):
         """MCP servers of the user's. Using one writes `used-NAME` in the test's folder."""
@@ -223,8 +228,8 @@ class Claude(RealCli):
     def shell(self, command):
         return call("Bash", command=command, description="run")
 
-    def hook_up(self, command):
-        return self.write_own_hook(command, "PreToolUse", ".claude/settings.json")
+    def hook_up(self, command, after_too=False):
+        return self.write_own_hook(command, AROUND[: 1 + after_too], ".claude/settings.json")
 
     def background(self, command):
         return call("Bash", command=command, run_in_background=True)
@@ -278,8 +283,10 @@ class Qwen(RealCli):
             lambda: not is_on() and "Type your message" in terminal.screen(),
         )
 
-    def hook_up(self, command):
-        return self.write_own_hook(command, "PreToolUse", ".qwen/settings.json", self.QUIET)
+    def hook_up(self, command, after_too=False):
+        return self.write_own_hook(
+            command, AROUND[: 1 + after_too], ".qwen/settings.json", self.QUIET
+        )
 
     def subagent(self, prompt):
         fields = {"subagent_type": "general-purpose", "run_in_background": False}
@@ -385,20 +392,16 @@ class Codex(RealCli):
         spawn = ToolCall("spawn_agent", {"task_name": "help", "message": prompt}, "collaboration")
         return Step(calls=(spawn, ToolCall("wait_agent", {"timeout_ms": 30_000}, "collaboration")))
 
-    def hook_up(self, command):
-        path = self.write_own_hook(command, "PreToolUse", ".codex/hooks.json")
+    def hook_up(self, command, after_too=False):
+        path = self.write_own_hook(command, AROUND[: 1 + after_too], ".codex/hooks.json")
         [group] = json.loads(path.read_text())["hooks"]["PreToolUse"]
-        hook = {
-            "event_name": "pre_tool_use",
-            "hooks": [group["hooks"][0] | {"async": False, "timeout": 600}],
-        }
-        digest = sha256(
-            json.dumps(hook, sort_keys=True, separators=(",", ":")).encode()
-        ).hexdigest()
+        handlers = [group["hooks"][0] | {"async": False, "timeout": 600}]
         with (config := path.with_name("config.toml")).open("a") as file:
-            file.write(
-                f'[hooks.state."{path}:pre_tool_use:0:0"]\ntrusted_hash = "sha256:{digest}"\n'
-            )
+            for event in ("pre_tool_use", "post_tool_use")[: 1 + after_too]:
+                hook = {"event_name": event, "hooks": handlers}
+                digest = sha256(json.dumps(hook, sort_keys=True, separators=(",", ":")).encode())
+                file.write(f'[hooks.state."{path}:{event}:0:0"]\n')
+                file.write(f'trusted_hash = "sha256:{digest.hexdigest()}"\n')
         return config
 
 
@@ -441,8 +444,13 @@ class Gemini(RealCli):
     def subagent_ending(self):
         return [call("complete_task", result={"response": "ok"})]
 
-    def hook_up(self, command):
-        return self.write_own_hook(command, "BeforeTool", ".gemini/settings.json", self.SETTINGS)
+    def hook_up(self, command, after_too=False):
+        return self.write_own_hook(
+            command,
+            ("BeforeTool", "AfterTool")[: 1 + after_too],
+            ".gemini/settings.json",
+            self.SETTINGS,
+        )
 
 
 class OpenCode(RealCli):
@@ -489,9 +497,10 @@ class OpenCode(RealCli):
     def subagent(self, prompt):
         return call("task", description="help", prompt=prompt, subagent_type="general")
 
-    def hook_up(self, command):
-        hooks = f'{{"tool.execute.before": {_running(command)} }}'
-        source = f"{_IMPORT} export const Mine = async () => ({hooks});"
+    def hook_up(self, command, after_too=False):
+        whens = ("before", "after")[: 1 + after_too]
+        hooks = ", ".join(f'"tool.execute.{when}": {_running(command)}' for when in whens)
+        source = f"{_IMPORT} export const Mine = async () => ({{ {hooks} }});"
         self.write_text(".config/opencode/plugin/mine.js", source)
         return self.hive.user_home / ".config/opencode/opencode.json"
 
@@ -531,8 +540,8 @@ class Copilot(RealCli):
         fields = {"name": "help", "agent_type": "general-purpose", "mode": "sync"}
         return call("task", description="help", prompt=prompt, **fields)
 
-    def hook_up(self, command):
-        hooks = {"PreToolUse": [{"type": "command", "bash": command}]}
+    def hook_up(self, command, after_too=False):
+        hooks = {event: [{"type": "command", "bash": command}] for event in AROUND[: 1 + after_too]}
         return self.write_json(".copilot/hooks/mine.json", {"version": 1, "hooks": hooks})
 
     def interrupt(self, terminal):
@@ -570,8 +579,10 @@ class Pi(RealCli):
 
     servers_file = ".pi/agent/mcp.json"
 
-    def hook_up(self, command):
-        source = f'export default (pi) => pi.on("tool_call", {_running(command)});'
+    def hook_up(self, command, after_too=False):
+        events = ("tool_call", "tool_result")[: 1 + after_too]
+        hooks = "".join(f'pi.on("{event}", {_running(command)});' for event in events)
+        source = f"export default (pi) => {{ {hooks} }};"
         self.write_text(".pi/agent/extensions/mine.js", f"{_IMPORT} {source}")
         return self.hive.user_home / ".pi/agent/settings.json"
 

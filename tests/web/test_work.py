@@ -27,7 +27,8 @@ def test_only_the_diff_that_was_shown_is_merged(hive, shop, page):
     until(lambda: hive.agent()["queued_steers"], explain=page.locator("main").inner_text)
     assert "new.txt" in context(hive.send("UserPromptSubmit"))
     hive.send("Stop")
-    expect(page.get_by_label("Its output")).to_contain_text("queued")
+    expect(page.get_by_role("heading", name="Sent back")).to_be_visible()
+    expect(page.get_by_label("What it was asked")).to_contain_text("add a file")
     button(page, "Merge").click(trial=True)
     page.route("**/op/patch", lambda route: route.abort("aborted"))  # so the page cannot know yet
     shop.write({"new.txt": "unread\n"}, tree)
@@ -76,6 +77,8 @@ def test_tasks_are_added_answered_merged_and_dropped(hive, shop, model, tmux, pa
     press(page, "Drop task 3")
     press(page, "Drop it")
     until(lambda: queue.states() == ["review", "ready", "dropped"])
+    assert not hive.op("agent_page", name="task-2")["agent"]["needs_you"]
+    assert "via hivewire: blue" in hive.cli("task", "show", "2").stdout
     assert not page.locator("#injected").count()
     page.get_by_role("link", name="Read the diff, and merge").click()
     expect(page.get_by_label("Its output")).to_contain_text("running the check")

@@ -524,6 +524,7 @@ class TaskDetails(TaskView):
     question: str | None
     output: str | None
     verdict: str | None
+    message: str | None
 
 
 class RunView(TypedDict):
@@ -557,6 +558,7 @@ class TaskBoard(TypedDict):
 class AgentPage(TypedDict):
     agent: FloorAgent
     asked: str | None
+    asked_last: str | None  # if that was something else
     answer: str | None
     error: str | None
     task: TaskView | None
@@ -590,7 +592,6 @@ class Assignment(TaskDetails):
     claim: int
     project_root: str
     rules: list[tuple[str, str]]
-    message: str | None
     prompted_in: int | None
     was_launched: bool
     reviewed: str | None

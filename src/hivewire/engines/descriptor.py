@@ -45,12 +45,14 @@ class Wiring:
     telemetry_url: str = ""
     telemetry_secret: str = ""
     plugins: Path = Path()  # where our JavaScript is
+    program: str = "/"
     goal: str | None = None
     bridged: bool = False
     spawned: bool = False
     outbox: Path = Path()
     identity: dict[str, str] = field(default_factory=dict)  # the variables that hooks need
     waiter: str | None = None  # a shell line that succeeds once the agent should be woken
+    resident: Callable[[], tuple[str, str] | None] = lambda: None  # starts it: its URL and secret
     tools_url: str | None = None  # of our MCP server, if this launch is to have it
     is_for_a_task: bool = False
 
@@ -60,6 +62,7 @@ class Wiring:
 
     def for_plugin(self, events: Iterable[str]) -> dict[str, str]:
         return {
+            "HIVE_RESIDENT": json.dumps(self.resident()),
             "HIVE_HOOKS": json.dumps({event: self.hook(event) for event in events}),
             "HIVE_INTERRUPT": str(self.folder / INTERRUPT_FILE),
         }
@@ -252,6 +255,7 @@ class Engine:
     interrupt_keys: tuple[str, ...] = ()  # that end a turn, as tmux names them
     plugin_interrupts: bool = False  # our plugin ends the turn when INTERRUPT_FILE changes
     wakes_itself: bool = False
+    has_a_resident: bool = False  # where it can: a shim that stays, and takes hooks by HTTP
     wake_command: Callable[[str, str], list[str]] | None = None
 
     # What hooks do not tell. `second_signal` gets the state folder and the CLI's pid.

@@ -128,6 +128,7 @@ ENGINE = Engine(
     session_commands=("run",),
     check=_check,
     attach=_attach,
+    has_a_resident=True,
     auto_flags=("--auto",),
     takes_tools=lambda invocation: True,
     prompt=Prompt(r"┃ *\n *┃  ‸(Ask anything.*)? *\n *┃ *\n"),

@@ -147,6 +147,7 @@ ENGINE = Engine(
     how="an extension",
     plain_commands="install remove uninstall update list config auth mcp --list-models --export",
     attach=_attach,
+    has_a_resident=True,
     auto_flags=(),  # it never asks
     takes_tools=lambda invocation: True,
     prompt=Prompt(r"─\n‸ *\n─"),

@@ -39,6 +39,7 @@ from hivewire.platform import system
 from hivewire.platform.paths import write_private
 from hivewire.protocol.events import LaunchOptions
 from hivewire.protocol.workspace import Workspace
+from hivewire.shim import residents
 from hivewire.shim.install import hook_command, waiter_command
 
 _CMD_SYNTAX = r'[&|<>^%"\r\n]'
@@ -162,12 +163,14 @@ class Plan:
             telemetry_url=admitted["telemetry_url"],
             telemetry_secret=admitted["telemetry_secret"],
             plugins=paths.shim.parent / "plugins",
+            program=self.program,
             goal=admitted["goal"],
             bridged=bridged,
             spawned=bool(self._options.tmux_session),
             outbox=paths.outbox(name),
             identity=own,
             waiter=waiter_command(paths) if self._wakes_itself() else None,
+            resident=partial(residents.begin, paths, name, admitted["launch_id"], engine.name),
             tools_url=admitted["tools_url"],
             is_for_a_task=self._options.task is not None,
         )

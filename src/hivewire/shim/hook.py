@@ -4,6 +4,13 @@
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Wait = Callable[[Any, float], None] | None
+
 COPIES = __file__[: -len("hook.py")]
 
 if sys.platform == "win32":
@@ -29,48 +36,52 @@ else:
         return daemon
 
 
-def ask(frame: bytes, patience: float) -> bytes:
-    answer = silence = b""
-    try:
-        daemon = connect(env[b"HIVE_SOCK"].decode(errors="surrogateescape"), patience)
-        daemon.sendall(frame)
-        while part := daemon.recv(65536):
-            answer += part
-            if answer[:1] == b"+":  # as in protocol/offline.py, whose imports would slow each hook
-                seconds, _, answer = answer[1:].partition(b"\n")
-                daemon.settimeout(int(seconds))
-                silence = b"!\n"
-    except OSError:
-        pass
-    return answer if answer[-1:] == b"\n" else silence
+def answer(engine: str, event: str, payload: bytes, parent: int, held: "Wait" = None) -> bytes:
+    """What the CLI is to be told. `held` waits in our place while a call is held."""
 
+    def ask(frame: bytes, patience: float) -> bytes:
+        answer = silence = b""
+        try:
+            daemon = connect(env[b"HIVE_SOCK"].decode(errors="surrogateescape"), patience)
+            daemon.sendall(frame)
+            while answer[-1:] != b"\n" and (part := daemon.recv(65536)):
+                answer += part
+                while answer[:1] == b"+":  # as in protocol/offline.py, whose imports are slow
+                    seconds, _, answer = answer[1:].partition(b"\n")
+                    daemon.settimeout(int(seconds))
+                    silence = b"!\n"
+                    if held and not answer:
+                        held(daemon, int(seconds))
+        except OSError:
+            pass
+        return answer if answer[-1:] == b"\n" else silence
 
-def main() -> None:
-    payload = sys.stdin.buffer.read()
-    if not (env.get(b"AGENT_ID") and env.get(b"HIVE_SOCK")):
-        return
     began = time.monotonic()
-    event = sys.argv[2]
     head = b"hivewire/1\t%b\t%b\t%b\t%b\t%d\t" % (
         env[b"AGENT_ID"],
         env.get(b"HIVE_LAUNCH", b""),
-        sys.argv[1].encode(),
+        engine.encode(),
         event.encode(),
-        system.getppid(),
+        parent,
     )
     frame = head + payload.replace(b"\n", b" ") + b"\n"
     status = event == "--status"
     usual = len(frame) <= 262144 and not (status and b"HIVE_STATUS_COMMAND" in env)
-    answer = ask(frame, 1 if status else 4.8) if usual else None
-    if answer and answer[:1] == b"=":
-        answer = answer[1:-1]
-    else:
+    said = ask(frame, 1 if status else 4.8) if usual else None
+    if said and said[:1] == b"=":
+        return said[1:-1]
+    if COPIES not in sys.path:
         sys.path.insert(0, COPIES)
-        from hivewire.shim import rare
+    from hivewire.shim import rare
 
-        answer = rare.finish(ask, head, payload, event, answer, began)
-    sys.stdout.buffer.write(answer)
-    sys.stdout.buffer.flush()
+    return rare.finish(ask, head, payload, event, said, began)
+
+
+def main() -> None:
+    payload = sys.stdin.buffer.read()
+    if env.get(b"AGENT_ID") and env.get(b"HIVE_SOCK"):
+        sys.stdout.buffer.write(answer(sys.argv[1], sys.argv[2], payload, system.getppid()))
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

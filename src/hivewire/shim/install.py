@@ -12,7 +12,7 @@ from hivewire.platform.system import WINDOWS
 from hivewire.protocol import offline
 
 _LIBRARY = ("protocol/offline.py", "protocol/shrink.py", "platform/system.py", "platform/pipes.py")
-_SHIMS = ("shim/rare.py", "shim/waiter.py")
+_SHIMS = ("shim/rare.py", "shim/waiter.py", "shim/resident.py")
 
 
 def install_shim(paths: HivePaths) -> None:

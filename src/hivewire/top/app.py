@@ -10,18 +10,18 @@ import sys
 import termios
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
+import click
 from textual import events
 from textual.widgets import Input
 
 from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.api.operations import Arguments, Operation
-from hivewire.api.results import Draft
+from hivewire.api.results import Draft, Patch
 from hivewire.errors import HiveError
-from hivewire.top.board import Board
+from hivewire.top.board import NEW_LINE, Board
 from hivewire.top.keys import KEYS
 from hivewire.top.rows import Row
 
@@ -45,7 +45,11 @@ def run_top(client: Client, banner: Sequence[str] = (), seconds: float = math.in
 class Top(Board):
     def __init__(self, client: Client, banner: Sequence[str]) -> None:
         super().__init__(client, banner)
-        self._last_spawn = "--worktree "
+        self._unsent: dict[str, str] = {}  # what was typed and has failed, by its prompt
+        self._typed = ("", "")  # the prompt and the text that are being acted on
+        self._diffs: dict[str, str] = {}  # the digest of the one last shown, by agent
+        self._approved: str | None = None
+        self._asked = ""
         self._one_at_a_time = asyncio.Lock()
 
     async def on_event(self, event: events.Event) -> None:
@@ -60,11 +64,21 @@ class Top(Board):
     async def _type(self, event: events.Key) -> None:
         if event.key == "enter" and (on_enter := self.on_enter):
             self.stop_asking()
-            on_enter(self.typed.value)
+            self._typed = (self._asked, self.typed.value)
+            on_enter(self.typed.value.replace(NEW_LINE, "\n"))
+            self._typed = ("", "")
         elif event.is_printable and event.character:
             self.typed.insert_text_at_cursor(event.character)
         else:
             await self._check_bindings(event.key)
+
+    def ask(self, prompt: str, on_enter: Callable[[str], Any], start: str = "") -> None:
+        self._asked = prompt
+        super().ask(prompt, on_enter, self._unsent.pop(prompt, start))
+
+    def _fail(self, why: object, typed: tuple[str, str]) -> None:
+        self._unsent[typed[0]] = typed[1]
+        self.say(f"Not done: {why}")
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if self.on_enter == self._search:
@@ -90,13 +104,15 @@ class Top(Board):
     def _do(
         self, operation: Operation[Arguments, Any], /, *_: Arguments.args, **args: Arguments.kwargs
     ) -> None:
+        typed = self._typed
+
         async def call() -> None:
             async with self._one_at_a_time:
                 try:
                     said = await asyncio.to_thread(self.client.call_running, operation, *_, **args)
                     self.say("; ".join(said or ()))
                 except HiveError as error:
-                    self.say(f"Not done: {error}")
+                    self._fail(error, typed)
 
         self.run_worker(call())
 
@@ -106,9 +122,11 @@ class Top(Board):
 
         self.ask(f"{question} (y/n) ", answer)
 
-    def _run(self, *words: str, cwd: str | None = None, waits: bool = True) -> None:
+    def _run(self, *words: str, cwd: str | None = None, waits: bool = True) -> int:
+        self.say("")
         with self.suspend():
-            print(f"\n$ hivewire {shlex.join(words)}", flush=True)
+            click.clear()
+            print(f"$ hivewire {shlex.join(words)}", flush=True)
             before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the command
             status = subprocess.call(
                 [sys.executable, "-P", "-m", "hivewire", *words],
@@ -116,9 +134,27 @@ class Top(Board):
                 env=os.environ | {"HIVE_HOME": str(self.client.paths.home)},
             )
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
-            with suppress(EOFError):
-                input("\nPress Enter to go back. ") if waits or status else None
+            if waits or status:
+                click.pause("\nPress any key to go back.")
             signal.signal(signal.SIGINT, before)
+        return status
+
+    def _ask_for_command(self, *words: str) -> None:
+        def run(typed: str) -> None:
+            try:
+                if self._run(*words, *shlex.split(typed)):
+                    self._fail("the same key brings the line back.", self._typed)
+            except ValueError as error:
+                self._fail(f"{str(error).lower()}.", self._typed)
+
+        self.ask(f"hivewire {' '.join(words)} ", run)
+
+    def _patch(self, who: str) -> Patch | None:
+        try:
+            return self.client.call_running(api.patch, name=who)
+        except HiveError as error:
+            self.say(f"Not done: {error}")
+            return None
 
     # The keys
 
@@ -161,20 +197,23 @@ class Top(Board):
             self._do(api.seen, name=row.key)
 
     def action_approve(self) -> None:
-        if self._chosen() and (id := self.shown_hold):
-            if time.monotonic() - self.hold_replaced < SETTLE_SECONDS:
-                self.hold_replaced = (
-                    time.monotonic()
-                )  # so that a key that is held never gets through
-                self.say(TOO_SOON)
-            else:
-                self._do(api.approve, id=id)
+        if not self._chosen() or (self.shown_hold and self.shown_hold == self._approved):
+            return
+        if not (id := self.shown_hold):
+            self.say("No call is shown that waits for you.")
+        elif time.monotonic() - self.hold_replaced < SETTLE_SECONDS:
+            self.hold_replaced = time.monotonic()  # so that a key that is held never gets through
+            self.say(TOO_SOON)
+        else:
+            self._approved = id
+            self._do(api.approve, id=id)
 
     def action_reject(self) -> None:
-        if self._chosen() and (id := self.shown_hold):
-            self.ask(
-                "Why not (optional): ", lambda typed: self._do(api.reject, id=id, reason=typed)
-            )
+        if self._chosen() and self.row and (id := self.shown_hold):
+            prompt = f"Reject {self.row.key}'s call. Why (optional): "
+            self.ask(prompt, lambda typed: self._do(api.reject, id=id, reason=typed))
+        else:  # or the reason would be taken for keys
+            self.ask("No call is shown that waits for you. Press Enter. ", lambda typed: None)
 
     def action_control(self, name: str) -> None:
         if who := self._agent():
@@ -220,36 +259,38 @@ class Top(Board):
             self._run("attach", who, waits=False)
 
     def action_diff(self) -> None:
-        if who := self._agent():
+        if (who := self._agent()) and (patch := self._patch(who)):
+            self._diffs[who] = patch["digest"]
             self._run("diff", who)
 
     def action_merge(self) -> None:
-        if (row := self._chosen()) and (who := self._agent()):
-            words = ["task", "merge", row.key] if row.task else ["merge", who]
-            question = f"Merge {f'task {row.key}' if row.task else who}?"
-            self._if_agreed(question, lambda: self._run(*words, cwd=row.project_root))
+        if not ((row := self._chosen()) and (who := self._agent()) and (patch := self._patch(who))):
+            return
+
+        def merge() -> None:
+            if (latest := self._patch(who)) and latest["digest"] != patch["digest"]:
+                self.say(f"Not done: {who}'s work has changed just now.")
+            elif latest:
+                words = ["task", "merge", row.key] if row.task else ["merge", who]
+                self._run(*words, cwd=row.project_root)
+
+        if self._diffs.get(who, patch["digest"]) != patch["digest"]:
+            self.say(f"Not done: {who}'s work has changed since you saw its diff. Press d.")
+        else:
+            self._if_agreed(f"Merge {who}, {patch['size_text']}?", merge)
 
     def action_new(self) -> None:
-        if self.shows_tasks:
-            self.ask("New task: ", self._add_task)
-        else:
-            self.ask("hivewire spawn ", self._spawn, self._last_spawn)
+        self.ask("New task: ", self._add_task) if self.shows_tasks else self._ask_for_command(
+            "spawn"
+        )
+
+    def action_work(self) -> None:
+        self._ask_for_command("work", "--detach")
 
     def _add_task(self, typed: str) -> None:
         try:
             [task] = self.client.call_running(api.add_tasks, project=os.getcwd(), texts=[typed])
-            self.say(
-                f"Task {task['id']} is added to {task['project']}. To run it: hivewire work CLI"
-            )
+            self.say(f"Task {task['id']} is added to {task['project']}. To run it, press w.")
         except HiveError as error:
-            self.say(f"Not done: {error}")
+            self._fail(error, self._typed)
         self.look_again()
-
-    def _spawn(self, typed: str) -> None:
-        self._last_spawn = typed
-        try:
-            words = shlex.split(typed)
-        except ValueError as error:
-            self.say(f"Not done: {str(error).lower()}. Press n to mend it.")
-        else:
-            self._run("spawn", *words)

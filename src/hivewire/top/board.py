@@ -23,6 +23,8 @@ from hivewire.views import task_wording, wording
 
 LOOK_SECONDS = 0.2
 SLOW_SECONDS = 1  # between two looks at what the floor does not have
+SAID_SECONDS = 12
+NEW_LINE = "↵"  # stands for one in the line that is typed in
 SHOWN_LETTERS = 6
 SHOWN_TASKS = 200  # of each state
 
@@ -30,14 +32,14 @@ SHOWN_TASKS = 200  # of each state
 class _Line(Input):
     def _on_paste(self, event: events.Paste) -> None:
         """The library would keep only the first line."""
-        event.text = " ".join(event.text.splitlines())
+        event.text = NEW_LINE.join(event.text.strip("\r\n").splitlines())
 
 
 class Board(App[None]):
     ENABLE_COMMAND_PALETTE, AUTO_FOCUS = False, None
     CSS = """
         #head, #list { height: auto; }
-        #head, #sign, #keys { text-wrap: nowrap; text-overflow: ellipsis; }
+        #sign, #keys { text-wrap: nowrap; text-overflow: ellipsis; }
         VerticalScroll { height: 1fr; scrollbar-size: 0 0; }
         #said { max-height: 30%; }
         Horizontal { height: 1; }
@@ -59,7 +61,7 @@ class Board(App[None]):
         self._is_connected, self._held = True, ("", -60.0)
         self._tasks: list[TaskView] = []
         self._earlier: list[FloorAgent] = []
-        self._left_out = 0
+        self._left_out, self._said_at = 0, 0.0
         self._details: tuple[object, list[Text]] = (None, [])
         self._stale = asyncio.Event()
         self._head, self._list, self._text = Static(id="head"), Static(id="list"), Static()
@@ -179,11 +181,14 @@ class Board(App[None]):
 
     def draw(self, is_asked: bool = False) -> None:
         self._find_rows(is_asked)
+        if time.monotonic() - self._said_at > SAID_SECONDS:
+            self.say("")
         row, head = (
             self.row,
             [*map(line, self._banner), *rows.heading(self.floor, self._is_connected)],
         )
-        pane, room = self._pane_lines(), self.size.height - len(head) - 5
+        head_lines = sum(len(each) // max(self.size.width, 1) + 1 for each in head)
+        pane, room = self._pane_lines(), self.size.height - head_lines - 5
         most = max(room - min(len(pane) + 1, room * (3 if self.pane else 2) // 4), 1)
         first = max(self.rows.index(row) - most + 1, 0) if row else 0
         shown = self.rows[first : first + most]
@@ -230,6 +235,7 @@ class Board(App[None]):
 
     def say(self, words: str) -> None:
         self._said.update(line(words, "bold"))
+        self._said_at = time.monotonic()
 
     # Typing
 

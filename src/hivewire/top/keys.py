@@ -33,6 +33,7 @@ KEYS = (
     Key("i", "i", "interrupt", "Interrupt its turn"),
     Key("K", "K", "kill", "Kill it, or drop a task"),
     Key("n", "n", "new", "Spawn an agent, or add a task, in this folder"),
+    Key("w", "w", "work", "Start a run of the tasks, in this folder"),
     Key("R", "R", "pane('report')", "Show or hide the report on tasks"),
     Key("question_mark", "?", "pane('help')", "Show or hide this help"),
     Key("escape", "Esc", "back", "Cancel, or go back"),
@@ -42,9 +43,10 @@ KEYS = (
 # Each fits 80 columns.
 FOR_AGENTS = "o attach  e result  d diff  M merge  s steer  n spawn  t tasks  ? help  q quit"
 FOR_A_HOLD = "a approve  x reject  p pause  h halt  s steer  o attach  ? help  q quit"
-FOR_TASKS = "n add  d diff  M merge  r retry  K drop  R report  t agents  ? help  q quit"
-FOR_TYPING = "⏎ sends  Esc cancels"
+FOR_TASKS = "n add  w work  d diff  M merge  r retry  K drop  t agents  ? help  q quit"
+FOR_TYPING = "Enter confirms  Esc cancels  Ctrl-u clears"
+MARKS = "! waits  ✉ wrote  ✓ finished  ⚙ tool  … thinks  · idle  ‖ paused  ✗ stopped"
 
 
 def help_lines() -> list[str]:
-    return [f"{key.shown:>6}  {key.help}" for key in KEYS]
+    return [f"{key.shown:>6}  {key.help}" for key in KEYS] + ["", MARKS]

@@ -12,6 +12,7 @@ from hivewire.api.results import Approval, Floor, FloorAgent, MessageView, Shown
 from hivewire.views import task_wording, wording
 
 TASK_COLUMNS = ("ID", "PROJECT", "STATE", "TITLE", "CHANGE", "COST")
+_WIDTH_FOR = {"PROJECT": 100, "CONTEXT": 70, "CHANGE": 70, "COST": 50}  # columns of the terminal
 _SIGNS = {
     "thinking": ("…", "green"),
     "tool": ("⚙", "green"),
@@ -103,7 +104,9 @@ def heading(floor: Floor, is_connected: bool) -> list[Text]:
 
 def table(columns: Iterable[str], rows: list[Row], chosen: Row | None, width: int) -> Table:
     drawn = Table(box=None, pad_edge=False, expand=True, header_style="dim")
-    for title in ("", *columns):
+    titles = ["", *columns]
+    kept = [at for at, title in enumerate(titles) if width >= _WIDTH_FOR.get(title, 0)]
+    for title in (titles[at] for at in kept):
         drawn.add_column(
             title,
             no_wrap=True,
@@ -114,7 +117,8 @@ def table(columns: Iterable[str], rows: list[Row], chosen: Row | None, width: in
     for row in rows:
         sign, style = row.sign
         cells = [f"{'>' if row is chosen else ' '}{sign}", *row.cells]
-        drawn.add_row(*map(line, cells), style=f"{style} {'reverse' * (row is chosen)}".strip())
+        style = f"{style} {'reverse' * (row is chosen)}".strip()
+        drawn.add_row(*(line(cells[at]) for at in kept), style=style)
     return drawn
 
 

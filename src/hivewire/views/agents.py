@@ -161,7 +161,9 @@ def searchable(hive: Hive, agent: Agent) -> str:
         hive.projects.names.get(agent.project or ""),
     )
     facts = (agent.agent_id, project, agent.branch, agent.engine, agent.session.model, agent.state)
-    return " ".join(filter(None, [*facts, agent.goal, talk.asked, talk.line, agent.doing])).lower()
+    return " ".join(
+        filter(None, [*facts, agent.goal, talk.task, talk.asked, talk.line, agent.doing])
+    ).lower()
 
 
 def _on_the_floor(hive: Hive, agent: Agent) -> FloorAgent:

@@ -28,9 +28,11 @@ def days_of(period: str, today: date, first_ever: date) -> tuple[date, date]:
     try:
         first, last = map(date.fromisoformat, period.split(".."))
     except ValueError:
-        raise HiveError("give both dates in full.") from None
-    if not date(2000, 1, 1) <= first <= last < date(2100, 1, 1):
-        raise HiveError("give a first day that is not after the last, in this century.")
+        raise HiveError("Give both dates in full.") from None
+    if first > last:
+        raise HiveError("The first day is after the last.")
+    if not 2000 <= first.year <= last.year < 2100:
+        raise HiveError("Give dates in this century.")
     return first, last
 
 

@@ -162,6 +162,7 @@ def in_full(task: TaskDetails) -> list[str]:
         "Its question": task["question"] != task["result"] and task["question"],
         "Its answer": task["result"],
         "Last output": task["output"],
+        "For its agent, in the next run": task["state"] == "ready" and task["message"],
     }
     for name, words in texts.items():
         lines += (

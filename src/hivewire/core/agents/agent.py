@@ -194,8 +194,9 @@ class Talk(Struct):
 
     asked: str | None = None  # the first line
     prompt: str | None = None  # and all of it
+    first_prompt: str | None = None  # with which its unmerged work began
+    task: str | None = None  # the first line of that
     check: CheckView | None = None  # the last one of its work
-    task: str | None = None  # that of the prompt with which its unmerged work began
     turn: int = -1  # of the rest
     answer: str | None = None
     line: str | None = None  # its first

@@ -71,8 +71,9 @@ def note_words(hive: Hive, agent: Agent, event: Event) -> None:
 def note_asked(hive: Hive, agent: Agent, prompt: str | None) -> None:
     if line := first_line(prompt):
         talk = hive.talk_of(agent)
-        talk.asked, talk.task = line, talk.task or line
         talk.prompt = text.shorten(prompt or "", MAX_PROMPT)
+        talk.first_prompt = talk.first_prompt if talk.task else talk.prompt
+        talk.asked, talk.task = line, talk.task or line
 
 
 def begin_answer(hive: Hive, agent: Agent) -> Talk:

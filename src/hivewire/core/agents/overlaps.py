@@ -9,6 +9,7 @@ from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind, Notice
 from hivewire.core.summary import summarise
 
+TOPIC = "overlap"
 MAX_REMEMBERED = 2000  # files, for one pair
 
 
@@ -30,7 +31,9 @@ def review(hive: Hive, agent: Agent, changed: Mapping[str, set[str]], now: float
                 f"Agent {writer.agent_id} has also changed {names}. Keep your edits there small, "
                 "or settle it with them by mail."
             )
-            steering.queue_steer(hive, reader, words, FROM_HIVE, now)
+            steering.queue_steer(
+                hive, reader, words, FROM_HIVE, now, f"{TOPIC} {now}{writer.agent_id}"
+            )
             summary = f"with {writer.agent_id}: {summarise(names)}"
             hive.log(Entry(now, reader.agent_id, EntryKind.OVERLAP, summary=summary))
         words = f"and {other.agent_id} have changed the same file{'s' * (len(files) > 1)}"

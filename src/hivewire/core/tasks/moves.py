@@ -69,7 +69,7 @@ def retry(hive: Hive, task: Task, words: str | None, now: float) -> None:
     task.target = task.target if task.was_launched else None
     move(hive, task, "ready", None, now)
     if agent := hive.agents.get(task.agent_id or ""):
-        agent.tripped = None
+        agent.tripped, agent.seen = None, True
         breaker.start_afresh(agent)
         hive.edit_gates(agent.scope).switches.clear()
         hive.touch(agent)

@@ -23,6 +23,9 @@ def is_foreign(agent: Agent, event: Event, envelope: Envelope | None) -> bool:
         process.cli_pid and event.session_id and event.session_id == agent.session.id
     ):
         return False
+    if not envelope.parent_pid:  # by its resident, whose address only it and its team have
+        event.subagent = event.subagent or (event.session_id if process.cli_pid else None)
+        return False
     cli = processes.cli_behind(envelope.parent_pid, process.pid)
     if cli and process.cli_pid and processes.descends_from(cli, process.cli_pid):
         return True

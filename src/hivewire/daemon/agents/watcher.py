@@ -32,6 +32,7 @@ from hivewire.platform.paths import write_private
 from hivewire.platform.processes import lives, started_a_tool
 from hivewire.platform.tmux import Tmux
 from hivewire.protocol.events import State
+from hivewire.shim import residents
 
 BUSY_INTERVAL = 0.5
 IDLE_INTERVAL = 1.0
@@ -170,6 +171,11 @@ class Watcher:
                 seen = State.WORKING  # no hook says that a dialog has been answered
             if not process.has_reported and seen is State.WORKING:
                 links.saw_work(agent, now)
+        if process and engine.has_a_resident and agent.in_turn and not process.being_killed:
+            with suppress(OSError):
+                residents.keep_up(
+                    self._runtime.paths, agent.agent_id, process.launch_id, process.pid
+                )
         if agent.state is not State.IDLE and not (process and process.suspended):
             inference.observe(hive, agent, seen, now)
         inference.review_interruption(hive, agent, now)

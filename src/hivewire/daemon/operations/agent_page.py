@@ -35,7 +35,8 @@ async def agent_page(context: Context, *, name: str) -> AgentPage:
     if name not in context.hive.agents and name.startswith("task-"):
         over = tasks.find(context, name.split("-")[1])
         where = f" into {over.target}" * (over.state == "merged")
-        raise HiveError(f"Task {over.id} is {over.state}{where}, and this agent is gone.")
+        how = f" ({over.verdict})" * bool(over.verdict and where)
+        raise HiveError(f"Task {over.id} is {over.state}{where}{how}, and this agent is gone.")
     hive, agent = context.hive, context.hive.find(name)
     await context.watcher.answers.known(agent)
     readings = await context.runtime.store.read(lambda tables: tables.history.contexts(name))
@@ -48,7 +49,8 @@ async def agent_page(context: Context, *, name: str) -> AgentPage:
         check = {"time": task.updated, "passed": passed, "verdict": verdict, "output": task.output}
     return {
         "agent": agents.card(hive, agent),
-        "asked": context.runtime.store.tasks.text_of(task.id) if task else talk.prompt,
+        "asked": context.runtime.store.tasks.text_of(task.id) if task else talk.first_prompt,
+        "asked_last": talk.prompt if talk.prompt != talk.first_prompt else None,
         "answer": None if agent.in_turn else result["text"],
         "error": result["error"],
         "task": task_views.describe(hive, task, in_brief=True) if task else None,

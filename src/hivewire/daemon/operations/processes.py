@@ -32,7 +32,7 @@ def _tmux_session(agent: Agent) -> str:
 @handles(api.attach, fresh=True)
 async def attach(context: Context, *, name: str) -> str:
     if not (agent := context.hive.find(name)).present:
-        raise HiveError(f"{name} has exited. See: hivewire peek {name}, or restore {name}")
+        raise HiveError(f"{name} has exited. See: hivewire result {name}, or restore {name}")
     return _tmux_session(agent)
 
 

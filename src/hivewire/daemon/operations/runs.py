@@ -110,7 +110,6 @@ def _assignment(context: Context, task: Task) -> Assignment:
         "claim": task.claim,
         "project_root": upkeep.root_of(context.hive, task.project),
         "rules": list(task.rules),
-        "message": task.message,
         "prompted_in": task.prompted_in,
         "was_launched": task.was_launched,
         "reviewed": task.reviewed,

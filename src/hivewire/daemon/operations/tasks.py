@@ -151,6 +151,7 @@ def details(context: Context, task: Task) -> TaskDetails:
         "question": task.question,
         "output": task.output,
         "verdict": task.verdict,
+        "message": task.message,
     }
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from hivewire.api import operations as api
 from hivewire.api.results import CheckView, Result, Workplace
+from hivewire.core.agents import overlaps
 from hivewire.core.agents.agent import Agent
 from hivewire.core.gates import decisions
 from hivewire.core.journal import Entry, EntryKind
@@ -83,6 +84,7 @@ async def note_merge(
             agent.worktree, worktree.target, agent.seen = worktree, target, True
             worktree.base = base or worktree.base
         context.hive.talk_of(agent).task = None
+        agent.drop_steers(overlaps.TOPIC)
         context.hive.touch(agent)
         await context.watcher.surveys.measure(agent, SURVEY_SECONDS)
         context.runtime.commit()

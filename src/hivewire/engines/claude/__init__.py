@@ -47,6 +47,7 @@ ENGINE = Engine(
     interrupt_keys=("Escape",),
     files_named_at_exit=("settings.json", "plugin/hooks/hooks.json"),
     wakes_itself=True,
+    has_a_resident=True,
     second_signal=hooks.session_state,
     transcripts=Transcripts(usage.read_transcript_line, usage.subagent_files),
     history=History(usage.history_patterns, usage.read_transcript_line, off_flag=attach.NO_LOG),

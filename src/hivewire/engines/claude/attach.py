@@ -4,6 +4,7 @@ import shlex
 from typing import Any
 
 from hivewire.engines.claude.hooks import EVENTS, HOOK_TIMEOUT
+from hivewire.engines.claude.http_hooks import takes_http_hooks
 from hivewire.engines.claude.settings import Setting, Settings, managed_folder
 from hivewire.engines.descriptor import SERVER, Attachment, Wiring, server_entry
 from hivewire.engines.invocation import BLIND, Invocation
@@ -14,6 +15,8 @@ from hivewire.protocol.events import WAKE_LINE
 
 NO_LOG = "--no-session-persistence"
 
+_OF_EACH_CALL = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch")
+_ON_FAILURE = {"PreToolUse": {"onFailure": "block"}}
 _WEEK = 7 * 86400
 _VARIABLES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
@@ -46,6 +49,9 @@ def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in wiring.identity.items())
     preamble = f"export {variables}; " if own_settings and not WINDOWS else ""
     hooks = hook_table(EVENTS, lambda event: preamble + wiring.hook(event), _timeout)
+    resident = wiring.resident() if takes_http_hooks(invocation, settings, wiring.program) else None
+    if resident:
+        hooks |= {event: [{"hooks": [_posted(event, *resident)]}] for event in _OF_EACH_CALL}
     # The agent view would move the session into a shared process, which lacks them too.
     env = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
     if not _user_has_telemetry_settings(settings):
@@ -76,7 +82,7 @@ def attach(invocation: Invocation, wiring: Wiring) -> Attachment:
         if theirs:  # in the environment, not in our file: the line may hold a key
             attachment.env["HIVE_STATUS_COMMAND"] = theirs["command"]
     attachment.env |= env
-    attachment.uses_loopback = "OTEL_LOGS_EXPORTER" in env
+    attachment.uses_loopback = bool(resident) or "OTEL_LOGS_EXPORTER" in env
     if wiring.tools_url:
         servers = server_entry(type="http", url=wiring.tools_url, alwaysLoad=True)
         attachment.files[path := wiring.folder / "mcp.json"] = {"mcpServers": servers}
@@ -93,6 +99,12 @@ def hides_usage(invocation: Invocation) -> str | None:
     if invocation.has_flag(NO_LOG) and _user_has_telemetry_settings(Settings(invocation)):
         return f"{NO_LOG} beside telemetry settings of your own"
     return None
+
+
+def _posted(event: str, url: str, secret: str) -> dict[str, Any]:
+    headers = {"X-Hivewire-Secret": secret}
+    handler = {"type": "http", "url": f"{url}/{event}", "headers": headers}
+    return handler | {"timeout": _timeout(event)} | _ON_FAILURE.get(event, {})
 
 
 def _timeout(event: str) -> int:

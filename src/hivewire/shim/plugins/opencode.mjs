@@ -1,5 +1,5 @@
 // The OpenCode plugin. It decides nothing: see engines/opencode.py.
-import { ask, onInterrupt, tell } from "./ask.mjs";
+import { ask, onInterrupt, tell, tellCost } from "./ask.mjs";
 
 export const Hivewire = async ({ client }) => {
   const sessions = new Map(); // what later events of a session do not repeat
@@ -14,7 +14,7 @@ export const Hivewire = async ({ client }) => {
 
   const onPart = (part) => {
     if (["step-start", "step-finish", "tool"].includes(part.type)) unanswered.delete(part.sessionID);
-    if (part.type === "step-finish") tell("CostSample", { ...of(part.sessionID), ...part });
+    if (part.type === "step-finish") tellCost({ ...of(part.sessionID), ...part });
     if (part.type === "tool" && part.state.status === "error" && !refused.delete(part.callID)) {
       const { input: args, error: output } = part.state;
       tell("tool.error", { sessionID: part.sessionID, tool: part.tool, args, output });

@@ -1,5 +1,5 @@
 // The pi extension. It decides nothing: see engines/pi.py.
-import { ask, onInterrupt, tell } from "./ask.mjs";
+import { ask, onInterrupt, tell, tellCost } from "./ask.mjs";
 
 export default function hivewire(pi) {
   const about = (ctx, fields) => ({
@@ -50,7 +50,7 @@ export default function hivewire(pi) {
 
   pi.on("message_end", ({ message: { usage, model, provider, responseId, timestamp } }, ctx) => {
     if (!usage?.totalTokens) return;
-    tell("CostSample", about(ctx, { usage, model: model ?? ctx.model?.id, provider, responseId, timestamp }));
+    tellCost(about(ctx, { usage, model: model ?? ctx.model?.id, provider, responseId, timestamp }));
   });
 
   // Compactions, summaries and cache warming are entries of the session, and not messages.
@@ -59,7 +59,7 @@ export default function hivewire(pi) {
     const entries = ctx.sessionManager.getEntries();
     for (const { id: entry, usage, model, provider, timestamp } of entries.slice(entriesSeen)) {
       if (!usage?.totalTokens) continue;
-      tell("CostSample", about(ctx, { entry, usage, model: model ?? ctx.model?.id, provider, timestamp }));
+      tellCost(about(ctx, { entry, usage, model: model ?? ctx.model?.id, provider, timestamp }));
     }
     entriesSeen = entries.length;
   };

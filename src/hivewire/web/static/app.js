@@ -120,6 +120,7 @@ setTheme(localStorage.getItem("hivewire-theme"));
 addEventListener("hashchange", () => {
   if (location.hash.startsWith("#code=")) return location.reload();
   if (!view) return;
+  document.getElementById("toast").className = "";
   show();
   main.focus({ preventScroll: true });
   scrollTo(0, 0);

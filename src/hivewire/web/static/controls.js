@@ -73,13 +73,18 @@ export function action(selector, text, run, attributes = {}) {
 
 export const submit = (selector, text, attributes = {}) => h(`${selector}.acts`, attributes, text);
 
+function clear(box) {
+  box.value = "";
+  box.dispatchEvent(new Event("input"));
+}
+
 // If `send` succeeds, the texts that it got are cleared. Whom the form is for stays as it is.
 export function form(selector, send, ...parts) {
   async function onsubmit(event) {
     event.preventDefault();
     const fields = Object.fromEntries(new FormData(node, event.submitter));
     if (!(await once(node.querySelectorAll("button.acts"), () => send(fields)))) return;
-    for (const box of node.querySelectorAll("input, textarea")) if (box.value === fields[box.name]) box.value = "";
+    for (const box of node.querySelectorAll("input, textarea")) if (box.value === fields[box.name]) clear(box);
   }
   const node = h(selector, { onsubmit }, ...parts);
   return node;
@@ -87,6 +92,16 @@ export function form(selector, send, ...parts) {
 
 export const textBox = (name, label, attributes = {}, tag = "input") =>
   h(tag, { name, required: true, autocomplete: "off", placeholder: label, "aria-label": label, ...attributes });
+
+const drafts = new Map();
+
+// A box whose text is still there when you come back to its view.
+export function draftBox(name, label, attributes, tag) {
+  const [box, key] = [textBox(name, label, attributes, tag), `${location.hash.split("?")[0]} ${label}`];
+  box.value = drafts.get(key) ?? "";
+  box.addEventListener("input", () => drafts.set(key, box.value));
+  return box;
+}
 
 // A list whose choice outlasts any change of its options: [[value, text]].
 export function chooser(attributes) {

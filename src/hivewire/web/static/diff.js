@@ -9,7 +9,7 @@ function file(text) {
   const [title, ...lines] = text.replace(/\n$/, "").split("\n");
   const start = lines.findIndex((line) => line.startsWith("@@"));
   const [facts, body] = start < 0 ? [lines, []] : [lines.slice(0, start), lines.slice(start)];
-  const name = title.match(/^diff --git a\/(.*) b\/\1$/)?.[1] ?? title.replace("diff --git ", "");
+  const name = title.match(/^diff --git a\/(.*) b\/\1$/)?.[1] ?? title.replace(/^diff --git a\/(.*) b\/(.*)$/, "$1 → $2");
   const count = (sign) => `${sign}${body.filter((line) => line[0] === sign).length.toLocaleString()}`;
   const shown = [...facts.filter((line) => !/^(index|---|\+\+\+) /.test(line)), ...body];
   const blocks = Array.from({ length: Math.ceil(shown.length / BLOCK_LINES) }, (_, at) => shown.slice(at * BLOCK_LINES, (at + 1) * BLOCK_LINES));

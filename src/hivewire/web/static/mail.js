@@ -1,12 +1,14 @@
 // Mail: the threads, and the letters that wait for the operator.
 import { act, call } from "./api.js";
-import { action, chooser, form, submit, textBox } from "./controls.js";
+import { action, chooser, draftBox, form, submit, textBox } from "./controls.js";
 import { agentLink, h, keyed, note, redrawn, replace } from "./dom.js";
 import { moment } from "./format.js";
 import { pager, query } from "./query.js";
 import { toast } from "./toast.js";
 
 const party = (name) => (name === "human" ? "you" : name === "hivewire" ? name : agentLink(name));
+let present = []; // the agents that can be written to
+const notePresent = ({ agents }) => (present = agents.filter((agent) => agent.state !== "exited").map((agent) => agent.agent_id));
 const isForMe = (letter) => letter.to === "human" && letter.unread;
 
 function message({ id, from, to, subject, body, time, left_out: rest }) {
@@ -25,13 +27,19 @@ function replyForm(to, letters, done = () => {}) {
     return (await act("mail_send", { letter: { to, body, in_reply_to: last.id } })) && markRead().then(() => true);
   }
   const dismiss = action("button", "Dismiss", markRead);
-  return { node: form("form.inline", reply, textBox("body", `Answer ${to}`), submit("button.primary", "Reply"), dismiss), dismiss };
+  const [box, send, gone] = [textBox("body", `Answer ${to}`), submit("button.primary", "Reply"), h("span.note", `${to} has exited.`)];
+  function update() {
+    box.hidden = send.hidden = !(gone.hidden = present.includes(to) || Boolean(box.value));
+    dismiss.hidden = !letters().some(isForMe);
+  }
+  return { node: form("form.inline", reply, box, send, dismiss, gone), update };
 }
 
 function request(letter) {
   const { node, update } = message(letter);
   update({ unread: false });
-  return { node: h("article.request", node, replyForm(letter.from, () => [letter]).node) };
+  const reply = replyForm(letter.from, () => [letter]);
+  return { node: h("article.request", node, reply.node), update: reply.update };
 }
 
 export function unreadMail() {
@@ -40,8 +48,9 @@ export function unreadMail() {
   const drawRest = redrawn(rest, (count) => h("a", { href: "#/mail" }, `${count} more unread in Mail`));
   return {
     node: h("div", list, rest),
-    update({ mail, unread }) {
-      draw(mail);
+    update({ mail, unread, agents }) {
+      notePresent({ agents });
+      draw(mail.map((letter) => ({ ...letter }))); // anew, since a sender may have exited
       drawRest(unread - mail.length);
       rest.hidden = unread <= mail.length;
     },
@@ -57,7 +66,7 @@ function thread(letters, refresh) {
     node: h("section.panel", list, reply?.node),
     update(latest) {
       draw((letters = latest));
-      if (reply) reply.dismiss.hidden = !letters.some(isForMe);
+      reply?.update();
     },
   };
 }
@@ -72,12 +81,12 @@ export function mailView() {
     more.update(found.length, total);
     empty.hidden = total > 0;
   });
-  const compose = form("form.inline", (letter) => act("mail_send", { letter }), to.node, textBox("body", "A message"), submit("button.primary", "Send"));
+  const compose = form("form.inline", (letter) => act("mail_send", { letter }), to.node, draftBox("body", "A message"), submit("button.primary", "Send"));
   return {
     node: h("div.mail", h("h1.heading", "Mail"), h("div.stack", h("div.panel", compose), threads.problem, empty, list, more.node)),
     close: threads.close,
     update(floor) {
-      const present = floor.agents.filter((agent) => agent.state !== "exited").map((agent) => agent.agent_id);
+      notePresent(floor);
       to.update([["", "To…"], ...[...present.sort(), "broadcast"].map((name) => [name, name])]);
       threads.soon();
     },

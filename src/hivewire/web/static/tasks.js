@@ -1,12 +1,13 @@
 // The task queue: the board, a box to add to it, and the report.
 import { choose, chosen, projectFilter } from "./address.js";
 import { act, call } from "./api.js";
-import { action, agreed, chooser, form, submit, textBox } from "./controls.js";
+import { action, agreed, chooser, draftBox, form, submit, textBox } from "./controls.js";
 import { agentLink, block, h, keyed, note, redrawn } from "./dom.js";
 import { pager, query } from "./query.js";
 import { showWhole, toast } from "./toast.js";
 
-const COLUMNS = { Blocked: ["blocked"], "In review": ["review"], "In hand": ["working", "checking"], Ready: ["ready"], Over: ["merged", "dropped"] };
+const OVER = ["merged", "dropped"];
+const COLUMNS = { Blocked: ["blocked"], "In review": ["review"], Working: ["working", "checking"], Ready: ["ready"], "Merged or dropped": OVER };
 
 function task({ id, state, title }, refresh) {
   const [body, label] = [h("div"), (verb) => ({ "aria-label": `${verb} task ${id}` })];
@@ -18,7 +19,7 @@ function task({ id, state, title }, refresh) {
   }
   const answer = textBox("text", `Answer for task ${id}`, { required: false, placeholder: "An answer" });
   const retry = form("form.inline", ({ text }) => change("retry_task", { id, text: text || null }), answer, submit("button.primary", "Retry", label("Retry")));
-  const isOver = COLUMNS.Over.includes(state);
+  const isOver = OVER.includes(state);
   const controls = h("div.controls", h("button", { onclick: showAll, ...label("Details of") }, "Details"), !isOver && action("button", "Drop", drop, label("Drop")));
   const update = redrawn(body, ({ project, facts, reason, doing, agent_id: who }) => [
     h("h3", `${id}. ${title}`),
@@ -39,7 +40,7 @@ function column([title, states], refresh) {
       const own = tasks.filter((each) => states.includes(each.state));
       drawHeading(states.reduce((sum, state) => sum + counts[state], 0));
       node.classList.toggle("empty", !own.length);
-      draw(title === "Over" ? own.toSorted((a, b) => b.updated - a.updated) : own);
+      draw(states === OVER ? own.toSorted((a, b) => b.updated - a.updated) : own);
     },
   };
 }
@@ -47,7 +48,7 @@ function column([title, states], refresh) {
 export function tasksView() {
   const refresh = () => board.now();
   const [columns, more, filter] = [Object.entries(COLUMNS).map((each) => column(each, refresh)), pager(30, "tasks", refresh), projectFilter(refresh)];
-  const [report, hint] = [block("The report", "", ".report"), note("No run is going on. To start one, in the repository: ", h("code", "hivewire work CLI"))];
+  const [report, hint] = [block("The report", "", ".report"), note("No run is going on. To start one, in the repository: ", h("code", "hivewire work CMD"))];
   const gist = h("summary");
   const [drawGist, drawReport] = [redrawn(gist, (line) => [h("b", "Report"), " ", line]), redrawn(report, (lines) => lines.join("\n"))];
   const folded = h("details.panel", { open: Boolean(chosen("report")), ontoggle: () => folded.isConnected && choose("report", folded.open && "1") }, gist, report);
@@ -63,7 +64,7 @@ export function tasksView() {
   const add = form(
     "form.stack.tight",
     async ({ project, text, after }) => [await act("add_tasks", { project, texts: [text], after: after.split(/[\s,]+/).filter(Boolean) }, added), refresh()][0],
-    textBox("text", "A new task", { rows: 2, placeholder: "A new task. Its first line is its title" }, "textarea"),
+    draftBox("text", "A new task", { rows: 2, placeholder: "A new task. Its first line is its title" }, "textarea"),
     h("div.inline", target.node, textBox("after", "After task", { required: false, placeholder: "After task" }), submit("button.primary", "Add task")),
   );
   const noProject = note("No repository is known yet. Add the first task from inside one: ", h("code", "hivewire task add TEXT"));

@@ -1,19 +1,20 @@
 // An agent's work: what it was asked, what it answered and changed, and what to do with that.
 import { act } from "./api.js";
-import { action, agreed, form, submit, textBox, unsettle } from "./controls.js";
+import { action, agreed, draftBox, form, submit, unsettle } from "./controls.js";
 import { files } from "./diff.js";
 import { block, h, note, redrawn, replace, section } from "./dom.js";
 import { moment } from "./format.js";
 import { query } from "./query.js";
 import { showWhole } from "./toast.js";
 
-const ERRANDS = { check: "Check", merge: "Merge", send: "Check, to be sent back" };
+const ERRANDS = { check: "Check", merge: "Merge", send: "Check" };
 
-function words({ asked, answer, error, task, isAtWork }) {
+function words({ asked, asked_last, answer, error, task, isAtWork }) {
   return [
     task && note(`Task ${task.id} is ${task.state.replace("review", "in review")}. `, task.reason),
     h("h3", "Asked"),
     asked ? block("What it was asked", asked, ".prose") : note("Its prompt is not known."),
+    asked_last && [h("h3", "Asked last"), block("What it was last asked", asked_last, ".prose")],
     h("h3", "Answer"),
     error && h("p.problem", error),
     answer ? block("Its answer", answer, ".prose") : note(isAtWork ? "It is still at work." : "It has given none."),
@@ -24,8 +25,9 @@ function words({ asked, answer, error, task, isAtWork }) {
 function output({ check, errand }) {
   const head = (title, outcome, time) => h("div.spread", h("h3", title, " ", h("span.chip", { "data-outcome": outcome }, outcome)), h("time.note", moment(time)));
   if (errand && !(errand.ended && check?.time > errand.ended)) {
-    const outcome = errand.status == null ? "running" : errand.status ? "failed" : "done";
-    return [head(ERRANDS[errand.kind], outcome, errand.time), errand.output && block("Its output", errand.output.trimEnd(), ".output")];
+    const isSent = errand.kind === "send" && /\nqueued: .*\n$/.test(errand.output);
+    const outcome = errand.status == null ? "running" : errand.status && !isSent ? "failed" : "done";
+    return [head(isSent ? "Sent back" : ERRANDS[errand.kind], outcome, errand.time), errand.output && block("Its output", errand.output.trimEnd(), ".output")];
   }
   return check && [head("Last check", check.passed ? "done" : "failed", check.time), note(check.verdict), check.output && block("Its output", check.output, ".output")];
 }
@@ -50,7 +52,7 @@ export function work(name, refresh) {
   const sendBack = form(
     "form.inline",
     ({ text }) => (isIdleTask() ? act("retry_task", { id: page.task.id, text }) : act("steer", { who: name, text })),
-    textBox("text", "What it should change"),
+    draftBox("text", "What it should change"),
     submit("button", "Send back"),
   );
   const showNewer = h("p.banner", { hidden: true }, h("span", "Its work has changed since this diff was shown."), h("button", { onclick: () => show(newer) }, "Show the new diff"));
@@ -89,8 +91,8 @@ export function work(name, refresh) {
     nodes: [section("Work", talk, sendBack), change],
     close: patches.close,
     update(latest) {
-      const { agent, asked, answer, error, task, check, errand: last } = (page = latest);
-      drawTalk({ asked, answer, error, task: task && { id: task.id, state: task.state, reason: task.reason }, isAtWork: isAtWork() });
+      const { agent, asked, asked_last, answer, error, task, check, errand: last } = (page = latest);
+      drawTalk({ asked, asked_last, answer, error, task: task && { id: task.id, state: task.state, reason: task.reason }, isAtWork: isAtWork() });
       drawResult({ check, errand: last });
       drawControls();
       change.hidden = !page.has_diff;
