@@ -10,13 +10,14 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import certifi
 import psutil
 
 from bench.measure import fresh_hive, medians, row, table
 from tests.support.bridge import TOOLS
-from tests.support.hive import HIVEWIRE, until
+from tests.support.hive import until
 from tests.support.ports import free_port, listens
 from tools.install_clis import TOOLS as TOOLS_FOLDER
 from tools.install_clis import install_python_program
@@ -24,38 +25,42 @@ from tools.install_clis import install_python_program
 PEERS = {"mitmproxy": "mitmproxy==12.3.2", "litellm": "litellm[proxy]==1.108.22"}
 KEY = f"sk-{secrets.token_hex(32)}"  # LiteLLM wants one
 
-# The request's bytes, the reply's events, milliseconds between them, and rounds.
+# The request's bytes, the reply's events, how many come at once, milliseconds between, and rounds.
 WORKLOADS = {
-    "An agent's turn: 400 KB request, 1,000 events at once": (400_000, 1000, 0, 300),
-    "The same, with the events 1 ms apart": (400_000, 1000, 1, 5),
-    "A tiny request: 5 events": (0, 5, 0, 600),
-    "Ten times a turn: 4 MB, 10,000 events": (4_000_000, 10_000, 0, 30),
+    "An agent's turn: a 400 KB request, 1,000 events in bursts of 40": (400_000, 1000, 40, 1, 150),
+    "The same, with the events 1 ms apart": (400_000, 1000, 1, 1, 5),
+    "The same, with all the events at once": (400_000, 1000, 2000, 0, 300),
+    "A tiny request: 5 events": (0, 5, 10, 0, 600),
+    "Ten times a turn: 4 MB, 10,000 events at once": (4_000_000, 10_000, 20_000, 0, 30),
 }
+LEAST_ROUNDS = 5  # for the slow peers
 
 
-def request_for(size, events, pace):
-    text = 'def parse(line):\n    return line.split("=", 1)  # key, value\n' * 30
-    history = [{"role": role, "content": text} for role in ("user", "assistant")] * (size // 4000)
+def request_for(size, events, burst, pace):
+    """170 messages in 400 KB, with escapes and accents."""
+    text = 'def parse(line):\n\treturn line.split("=", 1)  # clé, größe → "\\d"\n' * 30
+    history = [{"role": role, "content": text} for role in ("user", "assistant")] * (size // 4700)
     messages = [*history, {"role": "user", "content": "go on"}]
-    fields = {"model": "gpt-4o", "seed": events, "temperature": pace, "stream": True}
-    body = json.dumps(fields | {"tools": TOOLS, "messages": messages}).encode()
+    fields = {"model": "gpt-4o", "seed": events, "n": burst, "temperature": pace, "stream": True}
+    body = json.dumps(fields | {"tools": TOOLS, "messages": messages}, ensure_ascii=False).encode()
     headers = {"Host": "127.0.0.1", "Authorization": f"Bearer {KEY}", "Content-Length": len(body)}
     lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    head = f"POST /v1/chat/completions HTTP/1.1\r\n{lines}Content-Type: application/json\r\n\r\n"
+    head = f"/v1/chat/completions HTTP/1.1\r\n{lines}Content-Type: application/json\r\n\r\n"
     return head.encode() + body
 
 
 class Target:
     """The client only looks for the reply's end, so that its own work hides nothing."""
 
-    def __init__(self, port, process=None):
+    def __init__(self, port, process=None, prefix=""):
         self.port, self.process = port, process and psutil.Process(process.pid)
+        self._start = f"POST {prefix}".encode()
 
     def connect(self):
         self._socket = socket.create_connection(("127.0.0.1", self.port))
 
     def turn(self, request):
-        self._socket.sendall(request)
+        self._socket.sendall(self._start + request)
         tail = self._socket.recv(1 << 20)
         assert tail.startswith(b"HTTP/1.1 200"), tail[:900]
         while not tail.endswith(b"\r\n0\r\n\r\n"):
@@ -68,8 +73,21 @@ class Target:
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
 
     def peak_mb(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1.024e-3
+        """With that of its keeper, which is its parent."""
+        parent = self.process.parent()
+        family = [self.process, *[parent] * (parent.cmdline() == self.process.cmdline())]
+        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in family)
+        return sum(int(re.search(r"VmHWM:\s*(\d+)", each)[1]) for each in statuses) * 1.024e-3
+
+
+def launched_bridge(hive, url):
+    """As `run` starts one, with its keeper."""
+    way = ("--bridge", "openai", "--upstream", url, "--base-url-env", "ITS_URL")
+    agent = psutil.Process(hive.start("run", "--name", "bob", *way, "sleep", "9999").pid)
+    bridge = psutil.Process(until(lambda: hive.agent().get("bridge_pid")))
+    until(lambda: agent.name() == "sleep")
+    address = urlsplit(agent.environ()["ITS_URL"])
+    return Target(address.port, bridge, address.path)
 
 
 def peer_program(peer, program):
@@ -110,7 +128,7 @@ def start_targets(stack, hive):
     offline |= {"LITELLM_MASTER_KEY": KEY, "SSL_CERT_FILE": certifi.where()}
     return direct, {
         "relay.cjs": start(relay, AGENT_ID="relay", **wired),
-        "hivewire": start([HIVEWIRE, "proxy"], AGENT_ID="bob", **wired),
+        "hivewire": launched_bridge(hive, url),
         "mitmproxy": start([*mitm, str(port := free_port())], port),
         "LiteLLM": start([*lite, str(port := free_port())], port, **offline),
     }
@@ -139,7 +157,9 @@ def main():
             quick = {name: targets[name] for name in ("relay.cjs", "hivewire")}
             figures |= measure(direct, quick, request, rounds)
             for name in ("mitmproxy", "LiteLLM"):
-                figures |= measure(direct, {name: targets[name]}, request, max(rounds // 30, 1))
+                figures |= measure(
+                    direct, {name: targets[name]}, request, max(rounds // 30, LEAST_ROUNDS)
+                )
             table(title, "Added latency", "CPU per turn", "Peak memory")
             for name, (latency, cpu, memory) in figures.items():
                 row(name, f"{latency:.2f} ms", f"{cpu:.2f} ms", f"{memory:.0f} MB")

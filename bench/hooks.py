@@ -17,6 +17,12 @@ from tests.support.hive import HIVEWIRE, bash
 IDLE_SECONDS = 20
 
 
+def write(size):
+    line = '    total = order["größe"] * rate  # with "tax"\n'
+    content = {"file_path": "/shop/src/prices.py", "content": line * (size // len(line))}
+    return {"tool_name": "Write", "tool_input": content}
+
+
 def main():
     node = shutil.which("node")
     version = subprocess.check_output([node, "--version"], text=True).strip()
@@ -24,12 +30,12 @@ def main():
     with fresh_hive() as hive:
         env = hive.env | {"AGENT_ID": "bob", "HIVE_SOCK": str(hive.paths.socket)}
         hive.cli("deny", "--all", "Bash(git push*)")
+        hive.cli("deny", "--all", "Edit(.env)")
         ours = hook_command(hive.paths, "claude", "PreToolUse")
-        write = {"tool_name": "Write", "tool_input": {"file_path": "a"}}
         calls = {
             "a shell command, checked against a rule": (bash("cd api && pytest -q"), "0.35"),
-            "a 100 KB Write": (write | {"content": "a line\n" * 13_000}, ""),
-            "a 2 MB Write, shrunk to fit": (write | {"content": "a line\n" * 260_000}, ""),
+            "a 100 KB Write": (write(100_000), ""),
+            "a 2 MB Write, shrunk to fit": (write(2_000_000), ""),
         }
         comparisons()
         for what, (call, goal) in calls.items():

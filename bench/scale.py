@@ -1,20 +1,21 @@
 """Many agents at once, and a hive with a year behind it."""
 
-import asyncio
 import gc
 import json
 import os
+import selectors
+import socket
 import statistics
 import time
 
 import psutil
-import uvloop
 
 from bench.measure import compare, comparisons, fresh_hive, meanwhile, medians, process, row, table
 from tests.support.hive import HIVEWIRE, bash, until
 from tests.test_cost import reply_line
 
 AGENTS, FRAMES_A_SECOND, SECONDS = 200, 2000, 30
+MODEL, MAX_OPEN = "claude-sonnet-4-5", 900
 SETTINGS = "budget = {daily_usd = 1e6, agent_usd = 1e6}\nbreaker.enabled = false\n"
 COMMANDS = [
     *("ps", "events", "events a1", "cost", "cost --by day", "cost --by session"),
@@ -79,44 +80,57 @@ def under_load(hive):
 
 def crowd():
     with fresh_hive() as hive:
-        hive.cli("deny", "--all", "Bash(git push*)")
-        waits, memory, rate = uvloop.run(_drive(str(hive.paths.socket), psutil.Process(hive.pid)))
+        hive.configure("rules.deny = ['Bash(git push*)']\nbudget.daily_usd = 1e6")
+        hive.op("reload")
+        for number in range(AGENTS):
+            hive.send("UserPromptSubmit", agent=f"a{number}", cwd=str(hive.project))
+        hive.send("CostSample", agent="a0", model=MODEL, input=1)  # which loads the price list
+        daemon = psutil.Process(hive.pid)
+        before = sum(daemon.cpu_times()[:2])
+        waits, memory = _drive(str(hive.paths.socket), daemon)
+        cpu = (sum(daemon.cpu_times()[:2]) - before) / (SECONDS * FRAMES_A_SECOND)
     cuts = statistics.quantiles(waits, n=100)
-    table(f"{AGENTS} agents, {rate:,.0f} frames a second", "Measured", "Goal")
+    table(f"{AGENTS} agents, {FRAMES_A_SECOND:,} frames a second", "Measured", "Goal")
     row("Gate reply, median", f"{cuts[49]:.2f} ms", "")
     row("Gate reply, 99th percentile", f"{cuts[98]:.2f} ms", "10 ms")
     row("Gate reply, slowest", f"{max(waits):.0f} ms", "")
-    row(
-        f"Daemon memory, every {SECONDS // 3} s", ", ".join(f"{mb:.0f} MB" for mb in memory), "flat"
-    )
+    row("The daemon's CPU for a frame", f"{1000 * cpu:.2f} ms", "")
+    sizes = ", ".join(f"{mb:.0f} MB" for mb in memory)
+    row(f"Daemon memory, every {SECONDS // 3} s", sizes, "flat")
 
 
-async def _drive(path, daemon):
-    waits, memory, began, sent = [], [], time.perf_counter(), 0
+def _frame(number):
+    step, agent = divmod(number, AGENTS)
+    call, kind = divmod(step + agent, 3)  # so that the three kinds come mixed
+    fields = bash(f"pytest -q -k t{call}") | {"tool_response": call}
+    if kind == 2:
+        fields = {"model": MODEL, "input": 900 + call, "output": 80, "sample_id": f"s{number}"}
+    event = ("PreToolUse", "PostToolUse", "CostSample")[kind]
+    frame = {"hook_event_name": event, "agent_id": f"a{agent}", **fields}
+    return json.dumps(frame).encode() + b"\n", kind == 0
 
+
+def _drive(path, daemon):
+    """Each frame is sent when it is due, whatever became of the earlier ones, and is timed from
+    then."""
+    frames = [_frame(number) for number in range(SECONDS * FRAMES_A_SECOND)]
+    waits, memory, sent, selector = [], [], 0, selectors.SelectSelector()
     gc.disable()  # the driver's own pauses are not the daemon's
-
-    async def agent(number):
-        nonlocal sent
-        for step in range(SECONDS * FRAMES_A_SECOND // AGENTS):
-            due = began + (step * AGENTS + number) / FRAMES_A_SECOND
-            await asyncio.sleep(due - time.perf_counter())
-            event = ("PreToolUse", "PostToolUse")[step % 2]
-            frame = {"hook_event_name": event, "agent_id": f"a{number}", "tool_response": step}
-            asked = time.perf_counter()
-            reader, writer = await asyncio.open_unix_connection(path)
-            writer.write(json.dumps(frame | bash(f"pytest -q -k t{step // 2}")).encode() + b"\n")
-            await reader.read()
-            writer.close()
-            sent += 1
-            if event == "PreToolUse":
-                waits.append(1000 * (time.perf_counter() - asked))
-
-    async def weigh():
-        for _ in range(3):
-            await asyncio.sleep(SECONDS / 3)
-            memory.append(daemon.memory_info().rss / 1e6)
-
-    await asyncio.gather(weigh(), *map(agent, range(AGENTS)))
+    began = time.perf_counter()
+    while sent < len(frames) or selector.get_map():
+        due = began + sent / FRAMES_A_SECOND
+        has_more = sent < len(frames) and len(selector.get_map()) < MAX_OPEN
+        if has_more and due <= time.perf_counter():
+            (client := socket.socket(socket.AF_UNIX)).connect(path)
+            client.sendall(frames[sent][0])
+            selector.register(client, selectors.EVENT_READ, frames[sent][1] and due)
+            if (sent := sent + 1) % (len(frames) // 3) == 0:
+                memory.append(daemon.memory_info().rss / 1e6)
+            continue
+        for key, _ in selector.select(max(due - time.perf_counter(), 0) if has_more else 1):
+            assert key.fileobj.recv(65536)
+            waits += [1000 * (time.perf_counter() - key.data)] if key.data else []
+            selector.unregister(key.fileobj)
+            key.fileobj.close()
     gc.enable()
-    return waits, memory, sent / (time.perf_counter() - began)
+    return waits, memory

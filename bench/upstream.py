@@ -1,5 +1,5 @@
-"""A model API that costs next to nothing. The request's `seed` is how many events to send, and
-its `temperature` how many milliseconds to leave between them."""
+"""A model API that costs next to nothing. The request's `seed` is how many events to send, its
+`n` how many at a time, and its `temperature` how many milliseconds to leave between those."""
 
 import json
 import re
@@ -32,17 +32,14 @@ def chunks(events):
 
 def reply(request):
     server.requests.clear()
-    events, pace = (
+    events, burst, pace = (
         float(re.search(rb'"%b": ?([\d.]+)' % name, request.body)[1])
-        for name in (b"seed", b"temperature")
+        for name in (b"seed", b"n", b"temperature")
     )
-    if not pace:
-        yield b"".join(chunks(int(events)))
-        return
-    began = time.monotonic()
-    for number, data in enumerate(chunks(int(events))):
+    parts, began = chunks(int(events)), time.monotonic()
+    for number, at in enumerate(range(0, len(parts), int(burst))):
         time.sleep(max(began + number * pace / 1000 - time.monotonic(), 0))
-        yield data
+        yield b"".join(parts[at : at + int(burst)])
 
 
 if __name__ == "__main__":

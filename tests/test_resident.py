@@ -48,8 +48,7 @@ class Resident:
 
     def processes(self):
         """Its keeper, and then itself."""
-        own = (p for p in self.hive.processes() if "RESIDENT_AGENT" in p.environ())
-        return sorted(own, key=lambda each: each.name() != "sh")
+        return until(self.hive.residents)[0]
 
 
 @pytest.fixture
@@ -62,7 +61,7 @@ def test_it_is_small_and_ends_with_its_agent(hive, resident):
     large = {"tool_name": "Write", "tool_input": {"file_path": "a", "content": "x" * 2_000_000}}
     assert resident.answer(large) == {} and hive.events()[-1]["tool_name"] == "Write"
     own = resident.processes()
-    assert len(own) == 2 and sum(each.memory_full_info().uss for each in own) < 20e6
+    assert sum(each.memory_info().rss for each in own) < 20e6
     assert hive.op("kill", who="bob") == ["ended bob"]
     until(lambda: all(is_gone(each.pid) for each in own))
 
@@ -93,7 +92,7 @@ def test_killed_or_frozen_it_answers_again(hive, resident):
     assert resident.denies("rm x") and not resident.denies("ls")
     for each in (old := resident.processes()):
         each.kill()
-    until(lambda: len(set(resident.processes()) - set(old)) == 2)
+    until(lambda: set(resident.processes()).isdisjoint(old))
     assert resident.denies("rm x")
 
 

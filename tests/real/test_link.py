@@ -18,8 +18,10 @@ LOOKED_AT = "for n in 1 2 3; do sleep 1; done"
 
 
 def silence_hooks(hive):
-    """As a switch that hivewire has never heard of would."""
-    hive.paths.shim.write_text("")
+    """As a switch that hivewire has never heard of would. A resident starts again as that."""
+    hive.paths.shim.write_text("def answer(*_): return b''")
+    for _, resident in hive.residents():
+        resident.kill()
 
 
 def mishaps(hive):

@@ -235,6 +235,15 @@ class Hive:
                     found.append(process)
         return found
 
+    def residents(self):
+        """Each with its keeper before it."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if "".join(process.cmdline()).endswith("resident.py"):
+                    found.append((process.parent(), process))
+        return found
+
     def kill_everything(self):
         while left := self.processes():
             for process in left:

@@ -14,6 +14,7 @@ from hivewire.store.database import StoreError
 Chore = Callable[[], Awaitable[None] | None]
 
 TIDY_SECONDS = 60
+CATCH_UP_ROUNDS = 3
 MAX_LOG_BYTES = 5_000_000
 
 
@@ -49,8 +50,14 @@ class Housekeeper:
             self._flushing = asyncio.create_task(self._checkpoint(deleted))
 
     async def _checkpoint(self, deleted: int) -> None:
-        if await asyncio.to_thread(self._runtime.store.checkpoint, deleted != self._erased):
+        store = self._runtime.store
+        if await asyncio.to_thread(store.checkpoint, deleted != self._erased):
             self._erased = deleted
+        if store.log_is_long:
+            # Each round leaves less, so that hooks wait only for the last few pages.
+            for _ in range(CATCH_UP_ROUNDS):
+                await asyncio.to_thread(store.checkpoint, False)
+            store.finish_checkpoint()
 
     def tidy(self) -> None:
         runtime = self._runtime

@@ -116,6 +116,9 @@ async def _answer_event(
             await connection.send(offline.HELD + b"%d\n" % (SURE_USAGE_SECONDS + holding.MARGIN))
             await watcher.logs.await_last_request(agent)
         agent.launch.meter.last_go_ahead = time.time()
+    is_main = not (foreign or event.subagent)
+    if engine.paces_its_log and name in (Kind.PROMPT, Kind.BATCH_DONE) and is_main:
+        metering.note_go_ahead(agent, time.time(), opens_turn=name == Kind.PROMPT)
     context = EventContext(
         runtime.hive,
         agent,
@@ -142,13 +145,13 @@ async def _answer_event(
     if name == Kind.COST:
         sample = frames.to_sample(event, now)
         sample.moves_gauge &= context.on_main_thread
-        if not await watcher.usage.record_or_keep(agent, sample):
+        if not await watcher.usage.record_or_keep(agent, sample, is_shared=True):
             await connection.send(b'{"stored":false}\n')
             return
     if event.rate_limits and not foreign:
         await watcher.usage.record(agent, [QuotaReading(now, event.rate_limits)])
-    await asyncio.sleep(0)  # frames that came together are decided first, and share one commit
-    runtime.commit()
+    if name != Kind.COST:
+        await runtime.shared_commits.join()
     if arrives:
         await mailboxes.make(runtime.paths, agent.agent_id)
     if decision.hold:

@@ -2,10 +2,11 @@
 
 import gc
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, ExitStack, closing
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from functools import partial
 
 from hivewire.api.client import Client
@@ -40,6 +41,9 @@ else:
 def run(paths: HivePaths, on_ready: Callable[[], None]) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     sys.setswitchinterval(0.001)  # the longest that a busy thread keeps the loop waiting
+    if sys.platform == "linux":  # which stalls a process with threads when its table of files grows
+        with suppress(OSError):
+            os.close(os.dup2(0, 1023))
     loops.run(_serve(paths, on_ready))
 
 

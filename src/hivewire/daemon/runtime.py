@@ -15,6 +15,7 @@ from hivewire.core.gates.scopes import HIVE
 from hivewire.core.hive import Changes, Hive
 from hivewire.core.journal import Notice
 from hivewire.core.spending import budgets, limits
+from hivewire.daemon.commits import SharedCommits, Undo, Write
 from hivewire.daemon.gates.disk import RealDisk
 from hivewire.daemon.gates.standing import StandingGates
 from hivewire.daemon.usage.prices import Prices
@@ -53,6 +54,7 @@ class Runtime:
         self.errands: dict[str, Errand] = {}  # by agent
         self.store_failure: str | None = None
         self.prices = Prices(paths)
+        self.shared_commits = SharedCommits(self.commit_with)
         self._changed = asyncio.Event()
         self._standing_gates = StandingGates(paths)
         self._config_file = ConfigFile(paths)
@@ -88,7 +90,7 @@ class Runtime:
             self.commit()
 
     def keep_up(self, now: float) -> None:
-        """With config.toml, the day, the time zone, and quota windows that reset."""
+        """With config.toml, the day and the time zone."""
         if self._config_file.has_changed(now):
             try:
                 self.reload_config()
@@ -96,8 +98,6 @@ class Runtime:
                 self._tell_of_bad_config(error)
         if self.hive.day != _day_of(now):
             self.recount(now)
-        for agent in self.hive.present():
-            budgets.review(self.hive, agent, now)
 
     def _tell_of_bad_config(self, error: HiveError) -> None:
         logging.error("%s", error)
@@ -156,6 +156,21 @@ class Runtime:
         hive.changes, self.store_failure = Changes(), None
         self._announce()
         return True
+
+    def commit_with(self, writes: list[Write]) -> bool:
+        """All of them or none. What they have done in memory is taken back if that fails."""
+        undos: list[Undo] = []
+        try:
+            for write in writes:
+                write(undos)
+            if self.commit():
+                return True
+        except StoreError as error:
+            self.store.roll_back()
+            self.note_failure(error)
+        for undo in reversed(undos):
+            undo()
+        return False
 
     async def give_way(self) -> None:
         """Call this between the batches of a long write. It flushes them off the loop as they

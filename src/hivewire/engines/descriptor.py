@@ -271,6 +271,7 @@ class Engine:
     # Usage comes before the calls of its reply have run, with the calls' results, or for a turn.
     usage_comes: Literal["at once", "after calls", "after turn"] = "at once"
     writes_usage_late: bool = False  # after the hooks of the calls that the reply asked for
+    paces_its_log: bool = False  # a hook comes before each request, so a lag can be told
     announces_requests: bool = False  # a prompt's or a batch's hook fires once before each
     recorded_calls: Callable[[Records], Iterable[Asked | Ran]] | None = None
 

@@ -98,6 +98,7 @@ class Meter(Struct, omit_defaults=True):
     last_usage: float = 0  # when it came
     newest_request: float = 0  # of those that usage has come for, by the CLI's own record
     last_go_ahead: float = 0  # when the hook before its latest request was answered
+    earlier_go_ahead: float = 0  # and the one before that, in this turn
     calls: int = 0  # one after another, since then
     owed_since: float | None = None
     unknown_turn: int | None = None  # the latest for which none came, unless some has come since

@@ -48,3 +48,9 @@ def is_overdue(agent: Agent, now: float) -> bool:
 def give_up(agent: Agent, now: float) -> None:
     meter = agent.launch.meter
     meter.owed_since, meter.unknown_turn, meter.unknown_since = None, agent.turn.number, now
+
+
+def note_go_ahead(agent: Agent, now: float, opens_turn: bool) -> None:
+    meter = agent.launch.meter
+    meter.earlier_go_ahead = 0 if opens_turn else meter.last_go_ahead
+    meter.last_go_ahead = now

@@ -13,6 +13,7 @@ from hivewire import engines
 from hivewire.core import approvals
 from hivewire.core.agents import inference, links
 from hivewire.core.agents.agent import Agent
+from hivewire.core.spending import budgets
 from hivewire.daemon.agents import ending, suspending
 from hivewire.daemon.agents.link_monitor import LinkMonitor
 from hivewire.daemon.agents.outsiders import Outsiders
@@ -38,6 +39,7 @@ BUSY_INTERVAL = 0.5
 IDLE_INTERVAL = 1.0
 TRANSCRIPT_LAG = 5.0  # a CLI writes its transcript a little after its hooks
 READING_SECONDS = 10  # for which the operator's command waits for transcripts to be read
+AGENTS_AT_ONCE = 25  # after which hooks get their turn
 REPRICING_SECONDS = 1
 ANSWER_SECONDS = 0.3
 
@@ -68,9 +70,15 @@ class Watcher:
         with runtime.failing_alone("keeping up with the repositories' rules"):
             await self.repository_rules.review()
         branch_of = cache(branch_name)
-        for agent in runtime.hive.present():
+        for number, agent in enumerate(runtime.hive.present(), start=1):
+            if not (waiting or number % AGENTS_AT_ONCE):
+                await asyncio.sleep(0)
             with runtime.failing_alone(f"looking at {agent.agent_id}"):
-                self._look_at(agent, branch_of, time.time())
+                if agent.present and runtime.hive.agents.get(agent.agent_id) is agent:
+                    budgets.review(
+                        runtime.hive, agent, time.time()
+                    )  # a quota's window may have reset
+                    self._look_at(agent, branch_of, time.time())
         with runtime.failing_alone("suspending agents"):
             suspending.review(runtime)
         runtime.commit()

@@ -40,6 +40,10 @@ class LogReader:
         ):
             await asyncio.sleep(0.02)
         await self.read(agent)
+        meter = agent.launch.meter
+        while meter.newest_request < meter.earlier_go_ahead and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+            await self.read(agent)
 
     async def await_last_request(self, agent: Agent) -> None:
         """For a CLI that `announces_requests`. Its log can trail by seconds on a busy disk."""

@@ -12,6 +12,7 @@ from hivewire.core.agents import inference, links
 from hivewire.core.agents.agent import Agent
 from hivewire.core.journal import Entry, EventName
 from hivewire.core.spending import budgets, metering, quotas
+from hivewire.daemon.commits import Undo
 from hivewire.daemon.runtime import Runtime
 from hivewire.daemon.usage.spool import Spool
 from hivewire.git.projects import branch_name
@@ -27,7 +28,6 @@ from hivewire.protocol.usage import (
     Sample,
     TurnEnded,
 )
-from hivewire.store.database import StoreError
 from hivewire.store.ledger import Payer
 
 MAX_UNSTORED = 50_000
@@ -40,7 +40,11 @@ class Usage:
         self._emptying_spool = asyncio.Lock()
 
     async def record(
-        self, agent: Agent, findings: list[Finding], also: Callable[[], None] = lambda: None
+        self,
+        agent: Agent,
+        findings: list[Finding],
+        also: Callable[[], None] = lambda: None,
+        is_shared: bool = False,
     ) -> bool:
         """Store all of the findings or none, with `also` in the same transaction."""
         runtime, prices = self._runtime, self._runtime.prices
@@ -48,10 +52,22 @@ class Usage:
         gauged = next((f for f in findings if isinstance(f, Sample) and f.moves_gauge), None)
         if gauged and gauged.model and not (agent.session.context_size or gauged.context_size):
             gauged.context_size = await prices.window_of(gauged.model, None)
-        hive, spent = runtime.hive, dict(runtime.hive.spent_since)
-        total, entries = agent.spending.total, len(hive.changes.entries)
-        levels = budgets.shared_levels(hive, agent)
-        try:
+        hive = runtime.hive
+
+        def write(undos: list[Undo]) -> None:
+            total, spent, entries = (
+                agent.spending.total,
+                dict(hive.spent_since),
+                len(hive.changes.entries),
+            )
+
+            def undo() -> None:  # its sender will offer it again
+                agent.spending.total, hive.spent_since = total, spent
+                budgets.pass_on(hive, agent)
+                del hive.changes.entries[entries:]
+
+            undos.append(undo)
+            levels = budgets.shared_levels(hive, agent)
             for finding in findings:
                 self._apply(agent, finding)
             budgets.pass_on(hive, agent)
@@ -59,15 +75,10 @@ class Usage:
                 budgets.review_all(hive, time.time())
             budgets.review(hive, agent, time.time())
             also()
-            if runtime.commit():
-                return True
-        except StoreError as error:
-            runtime.store.roll_back()
-            runtime.note_failure(error)
-        agent.spending.total, hive.spent_since = total, spent  # its sender will offer it again
-        budgets.pass_on(hive, agent)
-        del hive.changes.entries[entries:]
-        return False
+
+        return (
+            await runtime.shared_commits.join(write) if is_shared else runtime.commit_with([write])
+        )
 
     def _apply(self, agent: Agent, finding: Finding) -> None:
         hive = self._runtime.hive
@@ -117,9 +128,12 @@ class Usage:
             summary = _describe(sample, added.usd)
             hive.log(Entry(sample.time, agent.agent_id, EventName(Kind.COST), summary=summary))
 
-    async def record_or_keep(self, agent: Agent, sample: Sample) -> bool:
+    async def record_or_keep(self, agent: Agent, sample: Sample, is_shared: bool = False) -> bool:
         """On a full disk its sender cannot keep it either. Its id makes a second copy harmless."""
-        if not (stored := await self.record(agent, [sample])) and sample.sample_id:
+        if (
+            not (stored := await self.record(agent, [sample], is_shared=is_shared))
+            and sample.sample_id
+        ):
             self._unstored.append((agent.agent_id, sample))
         return stored
 

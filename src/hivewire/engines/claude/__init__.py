@@ -53,6 +53,7 @@ ENGINE = Engine(
     history=History(usage.history_patterns, usage.read_transcript_line, off_flag=attach.NO_LOG),
     hides_usage=attach.hides_usage,
     writes_usage_late=True,
+    paces_its_log=True,
     recorded_calls=usage.recorded_calls,
     read_log_record=usage.read_log_record,
 )
