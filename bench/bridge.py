@@ -75,7 +75,7 @@ class Target:
     def peak_mb(self):
         """With that of its keeper, which is its parent."""
         parent = self.process.parent()
-        family = [self.process, *[parent] * (parent.cmdline() == self.process.cmdline())]
+        family = [self.process, *[parent] * ("hivewire.bridge" in parent.cmdline())]
         statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in family)
         return sum(int(re.search(r"VmHWM:\s*(\d+)", each)[1]) for each in statuses) * 1.024e-3
 

@@ -3,11 +3,16 @@
 import zlib
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from hivewire.bridge.conversation import ModelRequest
+from hivewire.bridge.dialects.base import Said
 
 MAX_NOTES = 500
+MAX_REMEMBERED = 10_000
+
+# By a message's size and checksum. Each request repeats the last, and decoding it all is slow.
+_fingerprints: dict[tuple[int, int] | None, int] = {}
 
 
 class Note(Struct):
@@ -56,10 +61,18 @@ class Notes(Struct):
 def _marks(request: ModelRequest) -> Iterator[tuple[int, int]]:
     """A name for each message that holds while CLIs move cache marks and append reminders."""
     seen: dict[int, int] = {}
-    for index in range(len(request)):
-        said = request.said(index)
-        lines = (text.lstrip()[:200].partition("\n")[0] for text in said.texts)
-        essence = [call_id for call_id, _ in said.results] or [next(lines, "")]
-        fingerprint = zlib.crc32("\0".join([said.role, *essence]).encode())
+    if len(_fingerprints) > MAX_REMEMBERED:
+        _fingerprints.clear()
+    for index, message in enumerate(request.messages):
+        key = (len(message), zlib.crc32(message)) if isinstance(message, Raw) else None
+        if key is None or key not in _fingerprints:
+            _fingerprints[key] = _fingerprint(request.said(index))
+        fingerprint = _fingerprints[key]
         seen[fingerprint] = seen.get(fingerprint, 0) + 1
         yield fingerprint, seen[fingerprint]
+
+
+def _fingerprint(said: Said) -> int:
+    lines = (text.lstrip()[:200].partition("\n")[0] for text in said.texts)
+    essence = [call_id for call_id, _ in said.results] or [next(lines, "")]
+    return zlib.crc32("\0".join([said.role, *essence]).encode())

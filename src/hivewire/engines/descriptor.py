@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from hivewire.engines.invocation import Invocation
 from hivewire.engines.last_words import ReadBackwards
@@ -27,8 +28,7 @@ def server_entry(**fields: Any) -> dict[str, Any]:
     return {SERVER: {"headers": headers, **fields}}
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(Struct, frozen=True):
     """The version that the tests run."""
 
     registry: Literal["npm", "pypi"]
@@ -36,8 +36,7 @@ class Release:
     version: str
 
 
-@dataclass(frozen=True)
-class Wiring:
+class Wiring(Struct, frozen=True):
     """What the hive offers one launch."""
 
     folder: Path
@@ -68,8 +67,7 @@ class Wiring:
         }
 
 
-@dataclass
-class Attachment:
+class Attachment(Struct):
     """What a launch needs on top of the user's own command."""
 
     flags: list[str] = field(default_factory=list)
@@ -87,8 +85,7 @@ class Attachment:
         self.uses_loopback |= other.uses_loopback
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Struct, frozen=True):
     """Where a CLI would send its requests, and how to make it use another URL."""
 
     api: Api
@@ -97,8 +94,7 @@ class Route:
     model: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Bridge:
+class Bridge(Struct, frozen=True, kw_only=True):
     api: Api
     base_url_env: str
     inbox_delivery: Literal["terminal"] = "terminal"
@@ -112,8 +108,7 @@ class Bridge:
     name_session: Callable[[Invocation, str], list[str] | None] = lambda invocation, session_id: []
 
 
-@dataclass(frozen=True)
-class GlobalHook:
+class GlobalHook(Struct, frozen=True):
     """Ours in the user's own configuration: a whole file, or one key of a JSON file."""
 
     path: Path
@@ -124,8 +119,7 @@ class GlobalHook:
 ReadLine = Callable[[bytes, LogFacts], list[Finding]]
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     """The logs that a CLI keeps of all its sessions. Each request has the same id in every copy."""
 
     patterns: Callable[[Invocation], list[str]]  # absolute globs
@@ -135,8 +129,7 @@ class History:
     off_flag: str | None = None  # with which it keeps no log
 
 
-@dataclass(frozen=True)
-class Transcripts:
+class Transcripts(Struct, frozen=True):
     """How a running agent's own logs are found and read."""
 
     read_line: ReadLine
@@ -191,8 +184,7 @@ _OPENINGS = (Kind.SESSION_START, Kind.PROMPT)
 _MID_TURN = (Kind.PRE_TOOL, Kind.POST_TOOL, Kind.TOOL_FAILED, Kind.BATCH_DONE)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Engine:
+class Engine(Struct, frozen=True, kw_only=True):
     name: str
     title: str
     programs: tuple[str, ...] = ()

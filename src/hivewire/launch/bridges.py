@@ -1,24 +1,24 @@
 """Find where an agent's requests should go, and start its bridge."""
 
 import os
-import secrets
 import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
+from msgspec.structs import replace
 
 from hivewire.api.client import daemon_recipe
 from hivewire.engines.descriptor import Attachment, Bridge, Engine, Route
 from hivewire.engines.invocation import Invocation
 from hivewire.errors import HiveError
-from hivewire.platform import processes, system
+from hivewire.platform import system
 from hivewire.platform.paths import HivePaths
 from hivewire.protocol.bridging import SDK_DEFAULTS, SETTINGS_VARIABLE, Api, Launched, Traits
 
@@ -28,9 +28,13 @@ _NETWORK_VARIABLES = {
     *("curl_ca_bundle", "node_extra_ca_certs"),
 }
 
+# It holds the listening socket all the while, so the address stays the same, requests wait for the
+# new bridge, and nobody else can bind the port and be sent the agent's key. It goes into the
+# background, so that it is no child of the CLI, which `run` is about to become.
+_KEEPER = '(until "$@"; do sleep 0.1; kill -0 "$0" 2>/dev/null || exit; done) &'
 
-@dataclass(frozen=True)
-class BridgeOptions:
+
+class BridgeOptions(NamedTuple):
     api: Api | None = None
     base_url_env: str | None = None
     upstream: str | None = None
@@ -85,7 +89,7 @@ class Address:
 
     def __init__(self, upstream: str) -> None:
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
-        self._secret = secrets.token_urlsafe(18)
+        self._secret = os.urandom(18).hex()
         real = urlsplit(upstream)
         self._origin = urlunsplit((real.scheme, real.netloc, "", real.query, ""))
         # The path stays with the CLI, since some add `/v1` or more depending on how it ends.
@@ -94,6 +98,8 @@ class Address:
     def start_bridge(
         self, paths: HivePaths, users_env: Mapping[str, str], own: dict[str, str], traits: Traits
     ) -> None:
+        from hivewire.platform import processes  # most launches have no bridge
+
         pid, descriptor = os.getpid(), self._socket.fileno()
         birth = processes.birth(pid) or ""
         launched = Launched(own["HIVE_LAUNCH"], self._secret, descriptor, pid, birth, traits)
@@ -103,9 +109,10 @@ class Address:
             "UPSTREAM_BASE_URL": self._origin,
             SETTINGS_VARIABLE: msgspec.json.encode(launched).decode(),
         }
+        command = [*recipe["argv"][:-1], "hivewire.bridge"]
         start = partial(
             subprocess.Popen,
-            [*recipe["argv"][:-1], "hivewire.bridge"],
+            command if system.WINDOWS else ["/bin/sh", "-c", _KEEPER, str(pid), *command],
             env=recipe["env"] | network | own | settings,
             cwd="/",
             stdin=subprocess.DEVNULL,

@@ -1,15 +1,16 @@
 """From what the user typed to the command, folder and environment of an agent."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
 import shlex
 import shutil
 import sys
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -18,7 +19,6 @@ import msgspec
 from hivewire import engines
 from hivewire.api import operations as api
 from hivewire.api.client import Client
-from hivewire.api.results import Admission, EarlierLaunch
 from hivewire.config.loading import load_config
 from hivewire.engines import rights
 from hivewire.engines.descriptor import (
@@ -42,11 +42,13 @@ from hivewire.protocol.workspace import Workspace
 from hivewire.shim import residents
 from hivewire.shim.install import hook_command, waiter_command
 
+if TYPE_CHECKING:
+    from hivewire.api.results import Admission, EarlierLaunch
+
 _CMD_SYNTAX = r'[&|<>^%"\r\n]'
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(NamedTuple):
     agent_id: str
     program: str
     argv: list[str]

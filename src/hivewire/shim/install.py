@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from importlib.resources import files
+from pathlib import Path
 
 from hivewire.errors import HiveError
 from hivewire.platform.paths import HivePaths, write_private
@@ -16,7 +16,7 @@ _SHIMS = ("shim/rare.py", "shim/waiter.py", "shim/resident.py")
 
 
 def install_shim(paths: HivePaths) -> None:
-    package = files("hivewire")
+    package = Path(__file__).parents[1]
     for module in _LIBRARY + _SHIMS:
         write_private(paths.shim.parent / "hivewire" / module, (package / module).read_bytes())
     for plugin in (package / "shim/plugins").iterdir():
