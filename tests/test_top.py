@@ -104,5 +104,4 @@ def test_top_is_a_home_screen(hive, shop, terminal):
 
 def go_back(terminal, said):
     terminal.shows(said, beside=["Press any key to go back"])
-    terminal.press("Enter")
-    terminal.shows("q quit")
+    terminal.insist(lambda: terminal.press("Enter"), lambda: "q quit" in terminal.screen())

@@ -173,11 +173,11 @@ class Board(App[None]):
         if (was and was.key) != (row and row.key):
             self.jumped = now if was and not is_asked else self.jumped
             self._stale.set()
-        if row and row.hold:
-            if row.hold["id"] != self._held[0]:
-                self.hold_replaced = -60 if is_asked else self._held[1]
-                self.lower.scroll_home(animate=False)
-            self._held = (row.hold["id"], now)
+        if was and was.hold:
+            self._held = (was.hold["id"], now)
+        if row and row.hold and row.hold["id"] != self._held[0]:
+            self.hold_replaced = -60 if is_asked else self._held[1]
+            self.lower.scroll_home(animate=False)
 
     def draw(self, is_asked: bool = False) -> None:
         self._find_rows(is_asked)

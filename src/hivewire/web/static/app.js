@@ -23,7 +23,7 @@ const VIEWS = {
   agent: [null, agentView],
 };
 const RECENT_ENTRIES = 40;
-const [RETRY_MS, HIDDEN_MS] = [700, 3000];
+const [RETRY_MS, HIDDEN_MS, LATE_MS] = [700, 3000, 60000];
 
 const main = document.querySelector("main");
 const offline = document.getElementById("offline");
@@ -105,6 +105,7 @@ async function stayConnected() {
     await rest();
   }
   signedOut();
+  if (await borrow(LATE_MS)) stayConnected(); // a busy tab may answer late
 }
 
 function setTheme(theme) {

@@ -17,9 +17,9 @@ export const noteSignedIn = (isSo) => (isSignedIn = isSo);
 tabs.addEventListener("message", ({ data }) => data === "wanted" && isSignedIn && tabs.postMessage({ token: token() }));
 
 // Resolves to whether another tab has lent a token that this one had not tried.
-export function borrow() {
+export function borrow(patience = ANSWER_MS) {
   return new Promise((done) => {
-    const listening = { signal: AbortSignal.timeout(ANSWER_MS) };
+    const listening = { signal: AbortSignal.timeout(patience) };
     listening.signal.onabort = () => done(false);
     tabs.addEventListener("message", ({ data }) => data.token && data.token !== token() && done(true, keep(data)), listening);
     tabs.postMessage("wanted");
