@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from unittest.mock import patch
 
+import msgspec
 import pytest
 
 from hivewire import engines
@@ -209,7 +210,7 @@ def test_a_real_cli_whose_hooks_are_broken_is_flagged(claude, hive, model, termi
 )
 def test_subcommands_pass_through_though_we_do_not_know_them(kind, args, is_plain, hive, model):
     cli = kind(hive, model)
-    engine = replace(engines.get(cli.engine), plain_commands="config")
+    engine = msgspec.structs.replace(engines.get(cli.engine), plain_commands="config")
     with patch.dict(os.environ, hive.env | cli.env, clear=True):
         assert starts_no_agent(engine, [str(cli.program), *args.split()]) == is_plain
     assert not model.exchanges

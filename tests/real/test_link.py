@@ -20,6 +20,10 @@ LOOKED_AT = "for n in 1 2 3; do sleep 1; done"
 def silence_hooks(hive):
     """As a switch that hivewire has never heard of would. A resident starts again as that."""
     hive.paths.shim.write_text("def answer(*_): return b''")
+    restart_residents(hive)
+
+
+def restart_residents(hive):
     for _, resident in hive.residents():
         resident.kill()
 
@@ -81,6 +85,7 @@ def test_one_that_was_run_from_a_shell_works_again_after_fg(kind, hive, model, t
     terminal.submit(model.script("main", [cli.shell("true"), cli.shell(LOOKED_AT), Step("ended")]))
     terminal.shows("bob is suspended")
     hive.cli("restart")
+    restart_residents(hive)
     assert "fg" in hive.cli("resume", "bob").stdout and "fg" in hive.agent()["suspended"]
     terminal.press("fg", "Enter")
     until(lambda: not hive.agent()["suspended"])

@@ -142,3 +142,12 @@ def test_a_viewer_that_does_not_read_slows_no_hook(hive, http):
                 == {}
             )
             hive.send("PostToolUse", agent=f"a{(number + 1) % 30}")
+
+
+def test_a_client_that_hangs_up_in_mid_request_leaves_no_traceback(hive, http):
+    host, port = http.address.split(":")
+    headers = f"Host: {host}\r\nContent-Type: application/json\r\nContent-Length: 9"
+    with socket.create_connection((host, int(port))) as client:
+        client.sendall(f"POST /api/sign-in HTTP/1.1\r\n{headers}\r\n\r\n{{".encode())
+        assert http("GET", "/").status == 200
+    assert http("GET", "/").status == 200 and "Traceback" not in hive.paths.log.read_text()

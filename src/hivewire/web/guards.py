@@ -36,7 +36,10 @@ def same_site_only(public_url: Callable[[], str | None]) -> Middleware:
                 raise web.HTTPForbidden(text="foreign site")
             if request.content_type != "application/json":
                 raise web.HTTPUnsupportedMediaType
-        return await handler(request)
+        try:
+            return await handler(request)
+        except ConnectionError:  # it has hung up in mid-request, which is no fault of ours to log
+            raise web.HTTPBadRequest from None
 
     return guard
 
