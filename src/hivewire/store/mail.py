@@ -1,6 +1,7 @@
 """Every message that was delivered."""
 
 import sqlite3
+from itertools import chain
 
 from msgspec.structs import astuple
 
@@ -60,16 +61,20 @@ class Mail:
 
     def threads(self, most: int) -> tuple[list[list[Message]], int]:
         """Whole ones, those that the operator has not read first. And how many there are."""
-        query = f"""
-            SELECT {_THREAD}, count(*) OVER () FROM mail GROUP BY 1
-            ORDER BY max(recipient = 'human' AND NOT seen) DESC, max(id) DESC LIMIT ?
-        """
-        rows = self._database.execute(query, [most]).fetchall()
-        found: dict[int, list[Message]] = {thread: [] for thread, _ in rows}
-        among = f"{_THREAD} IN (SELECT value FROM json_each(?)) ORDER BY id"
-        for message in self._select(among, str(list(found))):
+        run = self._database.execute
+        unread = (
+            f"SELECT {_THREAD} FROM mail WHERE recipient = 'human' AND NOT seen ORDER BY id DESC"
+        )
+        found: dict[int, list[Message]] = {}
+        for [thread] in chain(run(unread), run(f"SELECT {_THREAD} FROM mail ORDER BY id DESC")):
+            if len(found) == most:
+                break
+            found.setdefault(thread, [])
+        among = f"id >= ? AND {_THREAD} IN (SELECT value FROM json_each(?)) ORDER BY id"
+        for message in self._select(among, min(found, default=0), str(list(found))):
             found[message.thread or message.id].append(message)
-        return list(found.values()), rows[0][1] if rows else 0
+        [[total]] = run("SELECT count(*) FROM mail WHERE thread IS NULL")
+        return list(found.values()), total
 
     def mark_seen(self, ids: list[int]) -> None:
         self._database.executemany("UPDATE mail SET seen = 1 WHERE id = ?", zip(ids))
