@@ -82,6 +82,7 @@ def test_nobody_else_can_use_its_port_or_take_it(hive, resident):
         socket.create_server(("127.0.0.1", resident.port))
 
 
+@pytest.mark.slow
 def test_killed_or_frozen_it_answers_again(hive, resident):
     (first := resident.processes()[1]).kill()
     until(lambda: is_gone(first.pid))
@@ -96,6 +97,7 @@ def test_killed_or_frozen_it_answers_again(hive, resident):
     assert resident.denies("rm x")
 
 
+@pytest.mark.slow
 def test_its_gates_hold_whatever_becomes_of_the_daemon(hive, resident):
     read = {"tool_name": "Read", "tool_input": {"file_path": "a"}}
     hive.kill_daemon()

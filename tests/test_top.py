@@ -1,7 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.hive import bash, context, denial, until
 from tests.support.page import lapsed_call
+
+pytestmark = pytest.mark.slow
 
 
 def test_top_shows_the_floor_and_its_keys_work(hive, terminal):
