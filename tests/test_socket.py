@@ -108,7 +108,8 @@ def test_a_steer_is_kept_if_its_reply_cannot_be_sent(hive):
         client.shutdown(socket.SHUT_RD)
         client.sendall(b'{"hook_event_name": "UserPromptSubmit", "agent_id": "bob"}\n')
         hive.reaches("working")
-    assert "keep me" in context(hive.send("PostToolUse"))
+    # Until that reply has failed, the steer counts as on its way, and is not handed out twice.
+    until(lambda: "keep me" in str(hive.send("PostToolUse")))
 
 
 def test_everything_acknowledged_survives_kill_9(hive):

@@ -76,7 +76,7 @@ def test_ten_tasks_three_at_a_time(cli, hive, model, shop):
 
     found = tasks(cli)
     blocked = {name: task["reason"] for name, task in found.items() if task["state"] != "merged"}
-    assert set(blocked) == {"hopeless", "asks", "dear"}, blocked
+    assert set(blocked) == {"hopeless", "asks", "dear"}, story(hive, found, blocked)
     assert "check command failed" in blocked["hopeless"] and "Red or blue?" in blocked["asks"]
     assert "of the task's $2.00" in blocked["dear"] and found["dear"]["files"]
     assert [found[name]["tries"] for name in ("two", "mended", "limited")] == [1, 1, 0]
@@ -92,6 +92,14 @@ def test_ten_tasks_three_at_a_time(cli, hive, model, shop):
     assert costs == pytest.approx({t["agent_id"]: t["usd"] for t in tasks(cli).values()})
     if cli.engine != "codex":  # its title is asked for beside the turn, and may be cut off
         cli.ledger_is_exact()
+
+
+def story(hive, found, reasons):
+    lines = []
+    for name, reason in reasons.items():
+        events = hive.events(found[name]["agent_id"])[:60]
+        lines += [f"{name}: {reason}", *(f"  {e['event']} {e['summary']}" for e in events)]
+    return "\n".join(lines)
 
 
 def give_up_at_once(cli):
