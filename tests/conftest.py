@@ -10,7 +10,7 @@ from tests.support.hive import Hive
 from tests.support.shop import Shop
 from tests.support.terminal import Terminal
 
-pytest_plugins = ["tests.support.page_fixtures"]
+pytest_plugins = ["tests.support.page_fixtures", "tests.support.team"]
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

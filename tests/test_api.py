@@ -12,7 +12,7 @@ from tests.support.hive import HIVEWIRE, bash, denial
 FOR_AGENTS = {
     # They only look.
     *"status ps names events wait peek bridges rules try_rules approvals cost caps quota".split(),
-    *"resumable restorable mail_list prices outsiders".split(),
+    *"resumable restorable mail_list prices outsiders team_standing".split(),
     *"result workplace targets trusted mail_get tasks task".split(),
     # They only tighten.
     *"pause halt interrupt deny ask reject".split(),

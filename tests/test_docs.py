@@ -50,6 +50,8 @@ def test_links_lead_somewhere():
         "mail": results.MessageView,
         "bridges": results.BridgeView,
         "status": results.Status,
+        "team status": results.TeamStanding,
+        "ps --team": results.TeamAgent,
     }.items(),
 )
 def test_every_json_field_is_explained(heading, result):

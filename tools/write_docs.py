@@ -24,7 +24,7 @@ def commands():
             command = hivewire.get_command(root, name)
             context = click.Context(command, info_name=name, parent=root, help_option_names=[])
             page += f"\n### {name}\n\n```text\n{command.get_help(context)}\n```\n"
-            for word, inner in command.commands.items() if name in ("mail", "task") else ():
+            for word, inner in command.commands.items() if name in ("mail", "task", "team") else ():
                 below = click.Context(inner, info_name=word, parent=context, help_option_names=[])
                 page += f"\n```text\n{inner.get_help(below)}\n```\n"
     return page

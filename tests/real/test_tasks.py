@@ -98,7 +98,7 @@ def story(hive, found, reasons):
     lines = []
     for name, reason in reasons.items():
         events = hive.events(found[name]["agent_id"])[:60]
-        lines += [f"{name}: {reason}", *(f"  {e['event']} {e['summary']}" for e in events)]
+        lines += [f"{name}: {reason}", *(f"  {e['event']} {e.get('summary')}" for e in events)]
     return "\n".join(lines)
 
 

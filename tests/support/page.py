@@ -13,6 +13,7 @@ VIEWS = {
     "lanes": "all agents together",
     "costs": "Burn rate",
     "rules": "Budgets",
+    "team": "in no team",
 }
 MARKUP = '<img src=x onerror="document.title=1"><b id=injected>'
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hivewire.api import results
     from hivewire.protocol.events import LaunchOptions
     from hivewire.protocol.rule import Action
+    from hivewire.protocol.team import CapKind
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -481,6 +482,84 @@ def mail_seen(*, id: str) -> None: ...
 @operation(page=True)
 def mail_threads(*, most: int = 30) -> results.Threads:
     """Those with mail that the operator has not read, and then the latest."""
+
+
+# The team. `cwd` is where the files that a URL names begin.
+
+
+@operation()
+def team_init(*, url: str, cwd: str, name: str | None, zone: str) -> list[str]: ...
+
+
+@operation()
+def team_join(*, url: str, cwd: str) -> list[str]: ...
+
+
+@operation()
+def team_leave() -> list[str]: ...
+
+
+@operation()
+def team_sync() -> list[str]: ...
+
+
+@operation()
+def team_private(*, project: str, is_on: bool) -> list[str]: ...
+
+
+@operation()
+def team_invite(*, name: str, again: bool) -> str:
+    """The member's URL."""
+
+
+@operation()
+def team_remove(*, name: str) -> list[str]: ...
+
+
+@operation()
+def team_rule(*, rule: str, action: Action) -> list[str]: ...
+
+
+@operation()
+def team_unrule(*, rule: str, action: Action | None) -> list[str]: ...
+
+
+@operation()
+def team_pause(*, is_on: bool) -> list[str]: ...
+
+
+@operation()
+def team_budget(
+    *, kind: CapKind, member: str | None, usd: float | None, tokens: int | None
+) -> list[str]:
+    """With no amount, the caps of that kind are removed."""
+
+
+@operation(agents=True)
+def team_standing() -> results.TeamStanding | None: ...
+
+
+@operation()
+def team_view() -> results.TeamView: ...
+
+
+@operation()
+def team_caps() -> list[results.CapView]: ...
+
+
+@operation()
+def team_cost(
+    *,
+    name: str | None = None,
+    project: str | None = None,
+    by: results.TeamKey = "user",
+    since: float | None = None,
+    until: float | None = None,
+) -> list[results.CostRow]: ...
+
+
+@operation(page=True)
+def team_page(*, period: str, most: int = 50) -> results.TeamPage | None: ...
 
 
 # The dashboard and `top`

@@ -9,6 +9,7 @@ Mood = Literal["thinking", "tool", "waiting", "finished", "idle", "paused", "tri
 CostKey = Literal[
     "agent", "project", "engine", "model", "session", "branch", "day", "week", "month"
 ]
+TeamKey = Literal["user", "project", "engine", "model", "day", "week", "month"]
 TaskState = Literal["ready", "working", "checking", "review", "merged", "blocked", "dropped"]
 # How a task's agent stands. `later` and `unreachable` are the API's doing, and `unprompted` means
 # that it has to be told to go on.
@@ -27,6 +28,7 @@ class Status(TypedDict):
     store_failure: str | None
     damaged: str | None  # the folder in which a damaged database was set aside
     imports_history: bool
+    otlp_failure: str | None
 
 
 class Device(TypedDict):
@@ -208,6 +210,7 @@ class Verdict(TypedDict):
     rule: str | None
     agent_id: str | None
     project_root: str | None
+    team: bool
     why: str | None
 
 
@@ -287,7 +290,7 @@ class CapView(TypedDict):
     resets_at: float | None
     cap_text: str
     used_text: str | None
-    source: Literal["command", "config"]
+    source: Literal["command", "config", "team"]
 
 
 class WindowView(TypedDict):
@@ -356,9 +359,10 @@ class ProjectView(TypedDict):
 
 
 class Switched(TypedDict):
-    """A pause or a halt of a project, or of the hive."""
+    """A pause or a halt of a project, of the hive or of the team."""
 
     project_root: str | None
+    team: bool
     who: str
     switch: str
 
@@ -472,7 +476,7 @@ class WordedCost(CostRow):
 
 
 class Breakdown(TypedDict):
-    by: CostKey
+    by: CostKey | TeamKey
     rows: list[WordedCost]
     total: int
 
@@ -619,3 +623,75 @@ class TurnEnd(TypedDict):
     question: str | None
     is_running: bool
     can_resume: str | None  # the engine whose conversation it has
+
+
+# The team
+
+
+class TeamStanding(TypedDict):
+    """This hive's own, which is known without the database."""
+
+    member: str
+    admin: bool
+    zone: str
+    heard: float
+    trouble: str | None
+    unsent: int
+    paused: bool
+    not_understood: list[str]
+    private: list[str]
+
+
+class TeamHive(TypedDict):
+    host: str
+    version: str
+    state: str  # online, silent or left
+    heard: float
+    agents: int | None  # None if what it has sent cannot be read
+    left_out: int
+
+
+class TeamMember(TypedDict):
+    name: str
+    state: str  # that of their latest hive, or invited or removed
+    heard: float | None
+    usd: float  # today
+    unpriced: int
+    cost_text: str
+    hives: list[TeamHive]
+
+
+class TeamAgent(TypedDict):
+    user: str
+    host: str
+    silent: bool
+    heard: float
+    agent_id: str
+    project: str | None
+    engine: str | None
+    model: str | None
+    state: str
+    since: float
+    marks: list[str]
+    context: ContextUse
+    usd: float | None
+    unpriced: int
+    cost_text: str
+
+
+class TeamView(TeamStanding):
+    members: list[TeamMember]
+    agents: list[TeamAgent]
+
+
+class TeamPage(TeamView):
+    """With only the first of its members and agents."""
+
+    member_count: int
+    agent_count: int
+    online: int
+    silent: int
+    working: int
+    today_text: str
+    caps: list[CapView]
+    breakdowns: list[Breakdown]

@@ -23,6 +23,15 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def team(help: str) -> Callable[[Command], Command]:
+    return click.option("--team", is_flag=True, help=help)
+
+
+def patient_client() -> Client:
+    """For the team. Each visit to its database has its own time limit, but a backlog takes many."""
+    return Client().within(600)
+
+
 def agent_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     """Shell completion. It never starts the daemon."""
     if ctx.params.get("everyone") or ctx.params.get("project") or ctx.params.get("words"):
@@ -41,7 +50,7 @@ def folder_if_any() -> str | None:
     return None
 
 
-def _absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
+def absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
     if typed == "":
         raise click.BadParameter("give a folder, such as . for this one.")
     if typed is None or ctx.resilient_parsing:
@@ -58,7 +67,7 @@ def _absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> 
 
 def project(help: str) -> Callable[[Command], Command]:
     path = click.Path(readable=False)  # for completion; the daemon knows projects that are gone
-    return click.option("--project", metavar="PATH", type=path, callback=_absolute, help=help)
+    return click.option("--project", metavar="PATH", type=path, callback=absolute, help=help)
 
 
 def moment(ctx: click.Context, option: click.Parameter, typed: str | None) -> float | None:
@@ -90,11 +99,16 @@ class Who(TypedDict):
     project: str | None
 
 
-def who_and(*further: str, projects: bool = True) -> Callable[[Command], Command]:
+def who_and(
+    *further: str, projects: bool = True, teams: bool = False
+) -> Callable[[Command], Command]:
     """NAME, --project or --all, then the further arguments. `split_who` takes them apart."""
-    usage = " ".join([f"(NAME |{' --project PATH |' * projects} --all)", *further])
+    usage = " ".join(
+        [f"(NAME |{' --project PATH |' * projects} --all{' | --team' * teams})", *further]
+    )
 
     def decorate(command: Command) -> Command:
+        command = team("As its admin, every agent of the team.")(command) if teams else command
         command = click.option("--all", "everyone", is_flag=True, help="Every agent.")(command)
         command = project("Every agent in that repository.")(command) if projects else command
         return click.argument("words", nargs=-1, metavar=usage, shell_complete=agent_names)(command)
@@ -114,6 +128,13 @@ def split_who(
         hint = f"put {further[-1]} in quotes" if further else "give one NAME, --project or --all"
         raise click.UsageError(f"too many arguments: {hint}.")
     return Who(who=words[0] if named else None, project=project), list(words[named:])
+
+
+def for_the_team(words: Words, project: str | None, everyone: bool, *further: str) -> list[str]:
+    """The further arguments of a command that was given --team."""
+    if project or everyone or len(words) != len(further):
+        raise click.UsageError(f"give {' and '.join(['only --team', *further])}.")
+    return list(words)
 
 
 class _Amount(click.ParamType):  # type: ignore[type-arg]

@@ -8,8 +8,8 @@ from hivewire.cli import arguments, output
 
 
 @click.command()
-@arguments.who_and()
-def pause(words: arguments.Words, project: str | None, everyone: bool) -> None:
+@arguments.who_and(teams=True)
+def pause(words: arguments.Words, project: str | None, everyone: bool, team: bool) -> None:
     """Deny an agent's tool calls until it is resumed.
 
     It is told to wait, and its turn is ended if it keeps trying. --project and --all also cover
@@ -19,6 +19,10 @@ def pause(words: arguments.Words, project: str | None, everyone: bool) -> None:
     Example:
       hivewire pause --all
     """
+    if team:
+        arguments.for_the_team(words, project, everyone)
+        output.say(arguments.patient_client().call(api.team_pause, is_on=True))
+        return
     who, _ = arguments.split_who(words, project, everyone)
     output.say(Client().call(api.pause, **who))
 
@@ -53,16 +57,21 @@ def interrupt(name: str) -> None:
 
 
 @click.command()
-@arguments.who_and()
-def resume(words: arguments.Words, project: str | None, everyone: bool) -> None:
+@arguments.who_and(teams=True)
+def resume(words: arguments.Words, project: str | None, everyone: bool, team: bool) -> None:
     """Lift a pause, a halt, a tripped breaker or a suspension.
 
-    The agent or project is also exempt from the pause or halt of a wider scope.
+    The agent or project is also exempt from the pause or halt of a wider scope, but not from the
+    team's.
 
     \b
     Example:
       hivewire resume bob
     """
+    if team:
+        arguments.for_the_team(words, project, everyone)
+        output.say(arguments.patient_client().call(api.team_pause, is_on=False))
+        return
     who, _ = arguments.split_who(words, project, everyone)
     output.say(Client().call(api.resume, **who))
 

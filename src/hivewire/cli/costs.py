@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, cast, get_args
 
 import click
@@ -11,11 +11,11 @@ import click
 from hivewire import text
 from hivewire.api import operations as api
 from hivewire.api.client import Client
-from hivewire.api.results import PERIODS, CostKey, CostRow, TokenCounts
+from hivewire.api.results import PERIODS, CostKey, CostRow, TeamKey, TokenCounts
 from hivewire.cli import arguments, output, remote
 from hivewire.views import cost_csv
 
-KEYS = get_args(CostKey)
+KEYS, TEAM_KEYS = get_args(CostKey), get_args(TeamKey)
 COUNTS = ("requests", *TokenCounts.__annotations__)
 SUMMED = (*COUNTS, "usd", "unpriced", "estimated", "subscription", "outside")
 _TITLES = {"cache_creation": "cache write"}
@@ -25,21 +25,23 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 @click.command()
 @click.argument("name", required=False, shell_complete=arguments.agent_names)
-@click.option("--by", type=click.Choice(KEYS, case_sensitive=False), default="agent")
+@click.option("--by", type=click.Choice([*KEYS, "user"], case_sensitive=False))
 @click.option(
     "--since", metavar="WHEN", callback=arguments.moment, help="Like 7d, today or 2027-01-31."
 )
 @click.option("--until", metavar="WHEN", callback=arguments.moment, help="A named day is included.")
 @arguments.project("Only what was spent in that repository.")
+@arguments.team("The whole team's, by user and in whole days. NAME is a member.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @remote.only_here
 @arguments.as_json
-def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
+def cost(local: bool, team: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
     """Add up tokens and dollars.
 
     \b
     Example:
       hivewire cost --by model --since 7d
+      hivewire cost --team --by project --since today
     """
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both.")
@@ -47,8 +49,12 @@ def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
         raise click.UsageError("--since is later than --until.")
     for end in ("since", "until"):
         query[end] = query[end] and min(max(query[end], 0), 10**10)
-    rows = Client().call(api.cost, **query)
-    if hosts := [] if local or query["name"] or query["project"] else remote.hosts():
+    query["by"] = query["by"] or ("user" if team else "agent")
+    if query["by"] not in (TEAM_KEYS if team else KEYS):
+        known = f"with --team, --by is one of: {', '.join(TEAM_KEYS)}."
+        raise click.UsageError(known if team else "--by user needs --team.")
+    rows = _of_the_team(query) if team else Client().call(api.cost, **query)
+    if hosts := [] if local or team or query["name"] or query["project"] else remote.hosts():
         by = query["by"]
         for host, theirs in remote.gather(hosts, _as_arguments(query), _checked):
             # Agents of one name on two hosts are two agents; a model or a day is the same anywhere.
@@ -65,8 +71,16 @@ def cost(local: bool, as_csv: bool, as_json: bool, **query: Any) -> None:
     else:
         offer = " To add your CLIs' own history: hivewire import"
         output.remark(
-            "No usage recorded." + offer * (not Client().call(api.status)["imports_history"])
+            "No usage recorded."
+            + offer * (not (team or Client().call(api.status)["imports_history"]))
         )
+
+
+def _of_the_team(query: dict[str, Any]) -> list[CostRow]:
+    for end in ("since", "until"):
+        if query[end] and (moment := datetime.fromtimestamp(query[end])).time() != time():
+            output.remark(f"The team's costs are by whole days, so all of {moment.date()} counts.")
+    return arguments.patient_client().call(api.team_cost, **query)
 
 
 def _as_arguments(query: dict[str, Any]) -> list[str]:

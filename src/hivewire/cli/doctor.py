@@ -55,6 +55,7 @@ def doctor(as_json: bool) -> None:
         "agents": _agents,
         "rules": _rules,
         "history": _history,
+        "team": _team,
     }
     results = {name: _try(partial(check, client)) for name, check in own.items()}
     with suppress(HiveError):  # the daemon's own row has said why
@@ -88,6 +89,8 @@ def _daemon(client: Client) -> Found:
         return Found("FAIL", f"it cannot store: {status['store_failure']}. Free some disk space.")
     if aside := status["damaged"]:
         return Found("FAIL", f"a damaged database was set aside. Check, then remove: {aside}")
+    if failure := status["otlp_failure"]:
+        return Found("FAIL", f"it cannot send spans: {failure}")
     if status["version"] != __version__:
         return Found("note", f"it is a newer version, {status['version']}. Upgrade this one.")
     return Found("ok", f"pid {status['pid']}")
@@ -136,6 +139,14 @@ def _history(client: Client) -> Found:
     if client.within(5).call_running(api.status)["imports_history"]:
         return Found("ok", "sessions outside hivewire are counted")
     return Found("note", "to add your CLIs' own history to the costs, run: hivewire import")
+
+
+def _team(client: Client) -> Found:
+    if not (team := client.within(5).call_running(api.team_standing)):
+        return Found("ok", "in none")
+    if problems := wording.team_problems(team, time.time()):
+        return Found("FAIL", " ".join(problems))
+    return Found("ok", f"as {team['member']}")
 
 
 def _tmux() -> Found:

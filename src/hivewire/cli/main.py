@@ -27,6 +27,7 @@ SECTIONS = {
         "rules": "deny ask unrule rules",
     },
     "Guard rails": {"approvals": "approvals approve reject", "budgets": "budget quota"},
+    "Teams": {"team": "team"},
     "Bridges": {"bridging": "bridges proxy"},
     "The daemon": {"service": "up down restart status"},
     "Set up": {

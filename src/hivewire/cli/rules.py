@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@arguments.who_and("RULE")
-def deny(words: arguments.Words, project: str | None, everyone: bool) -> None:
+@arguments.who_and("RULE", teams=True)
+def deny(words: arguments.Words, project: str | None, everyone: bool, team: bool) -> None:
     """Refuse the tool calls that match a rule.
 
     RULE is Tool or Tool(pattern). It names an effect, so Read(.env) also refuses `cat .env`.
@@ -28,38 +28,50 @@ def deny(words: arguments.Words, project: str | None, everyone: bool) -> None:
       hivewire deny --project . 'Edit(migrations/**)'
       hivewire deny bob 'Edit(.env)'
     """
+    if team:
+        [rule] = arguments.for_the_team(words, project, everyone, "RULE")
+        output.say(arguments.patient_client().call(api.team_rule, rule=rule, action="deny"))
+        return
     who, [rule] = arguments.split_who(words, project, everyone, "RULE")
     output.say(Client().call(api.deny, rule=rule, **who))
 
 
 @click.command()
-@arguments.who_and("RULE")
-def ask(words: arguments.Words, project: str | None, everyone: bool) -> None:
+@arguments.who_and("RULE", teams=True)
+def ask(words: arguments.Words, project: str | None, everyone: bool, team: bool) -> None:
     """Hold the tool calls that match a rule until you approve them.
 
     \b
     Example:
       hivewire ask --all 'Bash(npm publish*)'
     """
+    if team:
+        [rule] = arguments.for_the_team(words, project, everyone, "RULE")
+        output.say(arguments.patient_client().call(api.team_rule, rule=rule, action="ask"))
+        return
     who, [rule] = arguments.split_who(words, project, everyone, "RULE")
     output.say(Client().call(api.ask, rule=rule, **who))
 
 
 @click.command()
-@arguments.who_and("RULE")
+@arguments.who_and("RULE", teams=True)
 @click.option("--deny", "action", flag_value="deny", help="Of two alike, the one that denies.")
 @click.option("--ask", "action", flag_value="ask", help="Of two alike, the one that asks.")
 def unrule(
-    words: arguments.Words, project: str | None, everyone: bool, action: "Action | None"
+    words: arguments.Words, project: str | None, everyone: bool, team: bool, action: "Action | None"
 ) -> None:
     """Remove a rule.
 
-    Only the rule of that agent, that project or the whole hive goes. Others like it stay.
+    Only the rule of that agent, that project, the hive or the team goes. Others like it stay.
 
     \b
     Example:
       hivewire unrule bob 'Edit(.env)'
     """
+    if team:
+        [rule] = arguments.for_the_team(words, project, everyone, "RULE")
+        output.say(arguments.patient_client().call(api.team_unrule, rule=rule, action=action))
+        return
     who, [rule] = arguments.split_who(words, project, everyone, "RULE")
     output.say(Client().call(api.unrule, rule=rule, action=action, **who))
 
@@ -106,4 +118,5 @@ def _worded(verdict: "Verdict", name: str | None) -> str:
     outcome = "denied" if verdict["action"] == "deny" else "held for approval"
     whose = "the project's" if verdict["project_root"] else "the hive-wide"
     whose = f"{verdict['agent_id']}'s" if verdict["agent_id"] else whose
+    whose = "the team's" if verdict["team"] else whose
     return f"{outcome} by {whose} rule {verdict['rule']}: {verdict['why']}"

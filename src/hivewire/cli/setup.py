@@ -35,6 +35,7 @@ def config(as_json: bool) -> None:
     path = HivePaths.from_environment().config
     settings, defaults = (msgspec.to_builtins(each) for each in (load_config(path), Config()))
     settings["notify"]["urls"] = list(map(name_of, settings["notify"]["urls"]))
+    settings["otlp"]["headers"] = dict.fromkeys(settings["otlp"]["headers"], "(hidden)")
     if as_json:
         output.print_json(settings)
         return

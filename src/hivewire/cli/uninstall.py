@@ -29,6 +29,7 @@ _RECORDS = (
     "damaged-*",
     "config.toml",
     "config.last-good.toml",
+    "team.json",
     "agents",
     "spool",
     "post",

@@ -23,10 +23,16 @@ LONG_EXITED = 600  # seconds
 @click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=arguments.agent_names)
 @click.option("-a", "--all", "everyone", is_flag=True, help="Also agents that exited long ago.")
 @arguments.project("Only the agents in that repository.")
+@arguments.team("The running agents of the whole team. NAME is a member.")
 @remote.only_here
 @arguments.as_json
 def ps(
-    names: tuple[str, ...], everyone: bool, project: str | None, local: bool, as_json: bool
+    names: tuple[str, ...],
+    everyone: bool,
+    project: str | None,
+    team: bool,
+    local: bool,
+    as_json: bool,
 ) -> None:
     """List the agents, those who wait for you first.
 
@@ -34,6 +40,13 @@ def ps(
     Example:
       hivewire ps -a
     """
+    if team and project:
+        raise click.UsageError("give --project or --team, not both.")
+    if team:
+        from hivewire.cli.team import print_agents
+
+        print_agents(names, as_json)
+        return
     client = Client()
     agents, now = client.call(api.ps, project=project, names=list(names)), time.time()
     if hosts := [] if local or project or names else remote.hosts():

@@ -93,6 +93,17 @@ class Web(Struct):
     public_url: Annotated[str, Meta(pattern=r"^https://[\w.-]+(:\d+)?/?$")] | None = None
 
 
+class Team(Struct):
+    sync_seconds: Annotated[float, Meta(ge=0.1, le=15)] = 15
+
+
+class Otlp(Struct):
+    endpoint: Annotated[str, Meta(pattern=r"^https?://[^\s/@]+(/\S*)?$")] | None = None
+    headers: dict[
+        Annotated[str, Meta(pattern=r"^[\w-]+\Z")], Annotated[str, Meta(pattern=r"^[!-~][ -~]*\Z")]
+    ] = {}
+
+
 class Config(Struct):
     hosts: list[Annotated[str, Meta(pattern=r"^[^-\s]\S*$")]] = []
     rules: Rules = field(default_factory=Rules)
@@ -104,6 +115,8 @@ class Config(Struct):
     tasks: Tasks = field(default_factory=Tasks)
     journal: Journal = field(default_factory=Journal)
     web: Web = field(default_factory=Web)
+    team: Team = field(default_factory=Team)
+    otlp: Otlp = field(default_factory=Otlp)
     prices: dict[str, Price] = {}
     windows: dict[str, Annotated[int, Meta(gt=0, le=10**12)]] = {}
     engines: dict[Annotated[str, Meta(pattern=r"^\w[\w-]{0,23}$")], UserEngine] = {}

@@ -8,13 +8,14 @@ from typing import Any
 
 from hivewire.config.settings import Config
 from hivewire.core.agents.agent import Agent, Steer, Talk
-from hivewire.core.gates.scopes import HIVE, Gates, Scope, Switch
+from hivewire.core.gates.scopes import HIVE, TEAM, Gates, Scope, Switch
 from hivewire.core.journal import Entry, Notice
 from hivewire.core.projects import Projects
 from hivewire.core.rules.disk import Disk
 from hivewire.core.rules.matching import RuleSet
 from hivewire.core.spending.spend import Quota, Spend
 from hivewire.core.tasks.task import Run, Task
+from hivewire.core.team.membership import Membership
 from hivewire.errors import HiveError, did_you_mean
 from hivewire.protocol.rule import ACTIONS, Action
 
@@ -34,6 +35,7 @@ class Changes:
     removed: set[str] = field(default_factory=set)
     entries: list[Entry] = field(default_factory=list)
     quotas: bool = False
+    team: bool = False
     tasks: set[int] = field(default_factory=set)
     runs: set[int] = field(default_factory=set)
 
@@ -53,6 +55,9 @@ class Hive:
     config: Config = field(default_factory=Config)
     quotas: dict[str, dict[str, Quota]] = field(default_factory=dict)  # by account and window
     day: tuple[float, float] = (0, 0)  # the local day's start and end
+    team: Membership | None = None
+    team_scopes: tuple[Scope, ...] = ()
+    team_day: tuple[float, float] = (0, 0)
     spent_since: dict[tuple[Scope, float], Spend] = field(default_factory=dict)  # for shared caps
     notices: list[Notice] = field(default_factory=list)
     talks: dict[str, Talk] = field(default_factory=dict)  # by agent
@@ -189,7 +194,7 @@ class Hive:
 
     def scopes_of(self, agent: Agent) -> tuple[Scope, ...]:
         """The narrowest first."""
-        return _scopes(agent.agent_id, agent.project)
+        return _scopes(agent.agent_id, agent.project) + self.team_scopes
 
     def members(self, scope: Scope) -> list[Agent]:
         """Of a shared scope, only those that have not exited."""
@@ -213,7 +218,16 @@ class Hive:
                     place.folder = new + place.folder.removeprefix(old)
                 self.touch(agent)
 
+    def set_team(self, team: Membership | None, now: float) -> None:
+        before, self.team, self.changes.team = self.team, team, True
+        self.team_scopes, self.team_day = (team.scopes, team.day(now)) if team else ((), (0, 0))
+        if (before and before.all_gates) != (team and team.all_gates):
+            self._rule_sets.pop(TEAM, None)
+            self.edit_gates(HIVE)  # every agent's standing denials change
+
     def title(self, scope: Scope) -> str:
+        if scope.is_the_teams:
+            return f"member {scope.name}" if scope.name else "the team"
         if scope.project_root:
             return f"project {self.projects.name_of(scope.project_root)}"
         return scope.agent_id or "all agents"
@@ -222,6 +236,8 @@ class Hive:
         """Only to be read. `edit_gates` gives them to be changed."""
         if scope.kind == "agent":
             return agent.gates if (agent := self.agents.get(scope.name)) else _NO_GATES
+        if self.team and scope.is_the_teams:
+            return self.team.gates if scope == TEAM else self.team.own_gates
         return self.shared_gates.get(scope, _NO_GATES)
 
     def edit_gates(self, scope: Scope) -> Gates:
@@ -236,7 +252,12 @@ class Hive:
         return [s for s in self.changes.gates if s.kind != "agent" or s.name in self.agents]
 
     def switched_on_by(self, agent: Agent, switch: Switch) -> Scope | None:
-        for scope in self.scopes_of(agent):
+        if self.team and switch in self.team.gates.switches:
+            return TEAM
+        return self.switched_on_here_by(agent, switch)
+
+    def switched_on_here_by(self, agent: Agent, switch: Switch) -> Scope | None:
+        for scope in _scopes(agent.agent_id, agent.project):
             gates = self.gates_of(scope)
             if switch in gates.switches:
                 return scope

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, ExitStack, closing, suppress
+from contextlib import AsyncExitStack, ExitStack, aclosing, closing, suppress
 from functools import partial
 
 from hivewire.api.client import Client
@@ -23,6 +23,7 @@ from hivewire.daemon.notifier import Notifier
 from hivewire.daemon.port import open_port
 from hivewire.daemon.runtime import Runtime
 from hivewire.daemon.tasks import upkeep
+from hivewire.daemon.team.tracing import Tracer
 from hivewire.git.running import abandon_looking
 from hivewire.notify.sending import Courier
 from hivewire.platform import loops
@@ -57,6 +58,7 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
         install_shim(paths)
         watcher = Watcher(runtime)
         notifier = Notifier(runtime.hive, await stack.enter_async_context(Courier().open()))
+        tracer = await stack.enter_async_context(aclosing(Tracer(runtime)))
         outboxes = stack.enter_context(closing(Outboxes(runtime)))
         runtime.url = await stack.enter_async_context(open_port(runtime, watcher))
         listener = Listener(paths, partial(intake.answer, runtime, watcher))
@@ -78,6 +80,8 @@ async def _serve(paths: HivePaths, on_ready: Callable[[], None]) -> None:
             partial(upkeep.review, runtime, watcher),
             outboxes.sweep,
             Waker(runtime).review,
+            watcher.team.review,
+            tracer.review,
             notifier.send_what_is_due,
             partial(forgetting.forget_the_oldest, runtime),
             housekeeper.tidy,

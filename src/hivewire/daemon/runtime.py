@@ -53,6 +53,7 @@ class Runtime:
         self.tidying: dict[int, asyncio.Task[None]] = {}  # by task
         self.errands: dict[str, Errand] = {}  # by agent
         self.store_failure: str | None = None
+        self.otlp_failure: str | None = None
         self.prices = Prices(paths)
         self.shared_commits = SharedCommits(self.commit_with)
         self._changed = asyncio.Event()
@@ -96,7 +97,8 @@ class Runtime:
                 self.reload_config()
             except HiveError as error:
                 self._tell_of_bad_config(error)
-        if self.hive.day != _day_of(now):
+        team = self.hive.team
+        if self.hive.day != _day_of(now) or (team and self.hive.team_day != team.day(now)):
             self.recount(now)
 
     def _tell_of_bad_config(self, error: HiveError) -> None:
@@ -108,6 +110,7 @@ class Runtime:
         """Take from the ledger what the shared caps have used, and review every agent."""
         hive = self.hive
         hive.day, hive.spent_since = _day_of(now), {}
+        hive.team_day = hive.team.day(now) if hive.team else (0, 0)
         for scope, start in limits.counted_periods(hive):
             project = scope.project_root and hive.projects.name_of(scope.project_root)
             hive.spent_since[scope, start] = self.store.totals.spend(

@@ -3,7 +3,12 @@
 import asyncio
 import signal
 import sys
+import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
 
 
 def run(main: Coroutine[None, None, None], inherits_a_socket: bool = False) -> None:
@@ -23,3 +28,18 @@ def on_termination(stop: Callable[[], None]) -> None:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
         else:
             loop.add_signal_handler(number, stop)
+
+
+async def aside(job: Callable[[], Answer]) -> Answer:
+    """For a wait on the network. Unlike with `to_thread`, the process can end without it."""
+    done: Future[Answer] = Future()
+
+    def work() -> None:
+        try:
+            done.set_result(job())
+        except Exception as error:
+            done.set_exception(error)
+
+    done.set_running_or_notify_cancel()
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(done)

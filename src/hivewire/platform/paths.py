@@ -17,6 +17,7 @@ class HivePaths:
         self.last_good_config = home / "config.last-good.toml"
         self.database = home / "hive.db"
         self.price_list = home / "prices.json"
+        self.team_login = home / "team.json"
         self.lock = home / "daemon.lock"
         self.log = home / "daemon.log"
         self.shim = home / "shim" / "hook.py"

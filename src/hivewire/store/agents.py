@@ -1,8 +1,9 @@
-"""The hive's live state: agents, their queued steers, gates, projects and quotas."""
+"""The hive's live state: agents, their queued steers, gates, projects, quotas and the team."""
 
 import logging
 import re
 import sqlite3
+import time
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -12,6 +13,7 @@ from hivewire.core.agents.agent import Agent, Steer
 from hivewire.core.gates.scopes import Gates, Scope
 from hivewire.core.hive import Hive
 from hivewire.core.spending.spend import Quota
+from hivewire.core.team.membership import Membership
 from hivewire.store.history import History
 
 Record = TypeVar("Record")
@@ -65,6 +67,8 @@ class Agents:
             hive.projects.marks |= {root: mark} if mark else {}
         for [record] in self._run("SELECT value FROM settings WHERE name = 'quotas'"):
             hive.quotas = understood(record, dict[str, dict[str, Quota]])[0]
+        for [record] in self._run("SELECT value FROM settings WHERE name = 'team'"):
+            hive.set_team(understood(record, Membership)[0], time.time())
         for agent in hive.agents.values():
             self._remember(agent)
         return hive
@@ -81,6 +85,10 @@ class Agents:
             self._write_agent(agent)
         if hive.changes.quotas:
             self._run("REPLACE INTO settings VALUES ('quotas', ?)", [as_json(hive.quotas)])
+        if hive.changes.team and hive.team:
+            self._run("REPLACE INTO settings VALUES ('team', ?)", [as_json(hive.team)])
+        elif hive.changes.team:
+            self._run("DELETE FROM settings WHERE name = 'team'")
         for scope in hive.changed_scopes():
             self._run(
                 "REPLACE INTO scopes VALUES (?, ?, ?)", [*scope, as_json(hive.gates_of(scope))]

@@ -18,6 +18,7 @@ from hivewire.store.journal import Journal
 from hivewire.store.ledger import Ledger
 from hivewire.store.mail import Mail
 from hivewire.store.migrations import STEPS
+from hivewire.store.outbox import Outbox
 from hivewire.store.settings import Settings
 from hivewire.store.tasks import Tasks
 from hivewire.store.tokens import Tokens
@@ -55,6 +56,7 @@ class Store(Tables):
         self.tasks = Tasks(database)
         self.settings = Settings(database)
         self.tokens = Tokens(database)
+        self.outbox = Outbox(database)
         # Open throughout, because closing it would drop the locks that SQLite holds on it.
         self._file = path.open("r+b", buffering=0)
         self.log_is_long = False

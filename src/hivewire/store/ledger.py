@@ -152,7 +152,7 @@ class Ledger:
             for payer, sample in fresh.values()
             if not (may_pair and self._pair_with_the_wire(payer, sample))
         ]
-        [[last]] = self._run("SELECT coalesce(max(id), 0) FROM ledger")
+        last = self.last_id()
         self._run("INSERT INTO batching VALUES (1)")
         self._database.executemany(_INSERT, rows)
         self._run(_ADD_UP, [last])
@@ -198,6 +198,20 @@ class Ledger:
             after.tokens - before.tokens,
             after.unpriced - before.unpriced,
         )
+
+    def last_id(self) -> int:
+        return int(self._run("SELECT coalesce(max(id), 0) FROM ledger").fetchone()[0])
+
+    def on_the_wire(self, after: int, until: int) -> list[tuple[Payer, Sample]]:
+        """The requests between two ids, each with its price."""
+        query = f"SELECT * FROM ledger WHERE id > ? AND id <= ? AND agent_id NOT GLOB '*{OUTSIDE}'"
+        return [
+            (
+                Payer(*(row[name] for name in Payer._fields)),
+                replace(_sample(row), usd=row["usd"], session_id=row["session_id"]),
+            )
+            for row in self._run(query, [after, until])
+        ]
 
     def knows(self, agent_id: str) -> bool:
         query = "SELECT 1 FROM rollup WHERE level = 'ever' AND day = '' AND agent_id = ? LIMIT 1"

@@ -182,6 +182,10 @@ _FORMAT_2 = f"""
         id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, ended REAL,
         record TEXT NOT NULL
     );
+    CREATE TABLE outbox (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER NOT NULL, time REAL NOT NULL,
+        UNIQUE (id, time)
+    );
     CREATE TABLE batching (is_on INTEGER);
     {_roll_up_2()}
     """

@@ -242,7 +242,8 @@ def _what_holds_it(hive: Hive, agent: Agent) -> Attention | None:
             mood: Mood = "paused" if stop.is_operators else "tripped"
             return Attention(mood, stop.mark.capitalize(), found[1], not stop.is_operators)
     if scope := hive.switched_on_by(agent, "paused"):
-        whose = {"agent": "It", "project": "Its project", "hive": "The whole hive"}[scope.kind]
+        wordings = {"agent": "It", "project": "Its project", "hive": "The whole hive"}
+        whose = wordings.get(scope.kind, "The team")
         return Attention("paused", "Paused", f"{whose} is paused, so its calls are refused.")
     if agent.launch.waking_failed:
         return Attention("waiting", "Unread mail", "It could not be woken. Prompt it.", True)

@@ -8,7 +8,7 @@ from hivewire.core.journal import Entry, EntryKind, TurnSpan
 from hivewire.protocol.events import Kind
 
 MAX_OPEN = 128  # steps; an older one is left as it was last seen
-_OPEN = ("running", "held", "queued")
+OPEN = ("running", "held", "queued")
 _ENDINGS: dict[str, str] = {
     Kind.STOP: "done",
     Kind.STOP_FAILED: "error",
@@ -35,20 +35,17 @@ def is_notable(entry: Entry) -> bool:
     return entry.decision in ("deny", "ask") or entry.event in _NOTABLE
 
 
-class _Unfinished(NamedTuple):
-    """A call or a steer, until a later entry says what became of it."""
+class Begun(NamedTuple):
+    """A step, and the entry that began it."""
 
     step: Step
     entry: Entry
 
 
 def turn(span: TurnSpan, ending: Entry | None, entries: dict[int, Entry], is_on: bool) -> TurnView:
-    outcome = None
-    if ending:
-        outcome = "stopped" if ending.decision else ending.summary or _ENDINGS[ending.event]
-    steps = _steps(entries)
+    outcome, steps = outcome_of(ending) if ending else None, _steps(entries)
     if not is_on:
-        _close([s for s in steps if s["kind"] == "call" and s["outcome"] in _OPEN], None)
+        _close([s for s in steps if s["kind"] == "call" and s["outcome"] in OPEN], None)
     return {
         "number": span.number,
         "time": span.time,
@@ -63,17 +60,26 @@ def turn(span: TurnSpan, ending: Entry | None, entries: dict[int, Entry], is_on:
 
 
 def _steps(entries: dict[int, Entry]) -> list[Step]:
-    steps: list[Step] = []
-    unfinished: list[_Unfinished] = []
-    for seq, entry in entries.items():
-        if str(entry.event) in (Kind.COST, Kind.STOP):  # a bridged call has ended by the next reply
-            bridged = (step for step, began in unfinished if str(began.event) == Kind.TOOL_USE)
-            _close([step for step in bridged if entry.time > step["time"] + 0.05], entry.time)
-        if not _updates_a_step(entry, unfinished) and (step := _step(seq, entry)):
-            steps.append(step)
-            unfinished.append(_Unfinished(step, entry))
-        unfinished = [each for each in unfinished[-MAX_OPEN:] if each.step["outcome"] in _OPEN]
-    return steps
+    unfinished: list[Begun] = []
+    return [step for seq, entry in entries.items() if (step := fold(seq, entry, unfinished))]
+
+
+def fold(seq: int, entry: Entry, unfinished: list[Begun]) -> Step | None:
+    """The step that the entry begins, if any. It may instead end some of the unfinished ones."""
+    if str(entry.event) in (Kind.COST, Kind.STOP):  # a bridged call has ended by the next reply
+        bridged = (step for step, began in unfinished if str(began.event) == Kind.TOOL_USE)
+        _close([step for step in bridged if entry.time > step["time"] + 0.05], entry.time)
+    if step := None if _updates_a_step(entry, unfinished) else _step(seq, entry):
+        unfinished.append(Begun(step, entry))
+    unfinished[:] = [each for each in unfinished[-MAX_OPEN:] if each.step["outcome"] in OPEN]
+    return step
+
+
+def outcome_of(ending: Entry) -> str | None:
+    """Of a turn, if this entry may end one."""
+    if ending.decision == "stop":
+        return "stopped"
+    return ending.summary or _ENDINGS[ending.event] if ending.event in _ENDINGS else None
 
 
 def _close(steps: list[Step], time: float | None, outcome: str | None = None) -> None:
@@ -87,7 +93,7 @@ def _is_sequel(entry: Entry, began: Entry) -> bool:
     return (entry.tool_name, entry.summary) == (began.tool_name, began.summary)
 
 
-def _updates_a_step(entry: Entry, unfinished: list[_Unfinished]) -> bool:
+def _updates_a_step(entry: Entry, unfinished: list[Begun]) -> bool:
     if entry.event not in (*_RESULTS, EntryKind.RELEASED, EntryKind.STEER_DELIVERED):
         return False
     if not (step := next((step for step, began in unfinished if _is_sequel(entry, began)), None)):

@@ -19,11 +19,14 @@ def listing(hive: Hive, agent: Agent | None) -> list[RuleView]:
         scopes = list(hive.scopes_of(agent))[::-1]
     else:
         own = (each.scope for each in hive.agents.values() if each.gates.deny or each.gates.ask)
-        scopes = [*sorted(hive.shared_gates), *sorted(own)]
+        scopes = [*hive.team_scopes, *sorted(hive.shared_gates), *sorted(own)]
     sources: list[tuple[Scope, str, object]] = [(HIVE, "config", hive.config.rules)]
     for scope in scopes:
         gates = hive.gates_of(scope)
-        sources += [(scope, "repository", gates.from_file), (scope, "command", gates)]
+        sources += [
+            (scope, "repository", gates.from_file),
+            (scope, "team" if scope.is_the_teams else "command", gates),
+        ]
     return [
         {
             "agent_id": scope.agent_id,
@@ -68,7 +71,9 @@ def _problem(rule: str) -> str | None:
 def verdict(hive: Hive, agent: Agent, target: Target) -> Verdict:
     action, match = decisions.first_match(hive, agent, target)
     if match is None:
-        return Verdict(action=None, rule=None, agent_id=None, project_root=None, why=None)
+        return Verdict(
+            action=None, rule=None, agent_id=None, project_root=None, team=False, why=None
+        )
     scope = next(
         each
         for each in hive.scopes_of(agent)
@@ -79,6 +84,7 @@ def verdict(hive: Hive, agent: Agent, target: Target) -> Verdict:
         rule=match.rule.text,
         agent_id=scope.agent_id,
         project_root=scope.project_root,
+        team=scope.is_the_teams,
         why=why(match),
     )
 

@@ -21,7 +21,11 @@ def caps(hive: Hive, scope: Scope, now: float) -> list[CapView]:
             if (agent.present or agent.gates.caps != Caps()) and scope in hive.scopes_of(agent)
         ]
         shared = hive.shared_gates if scope == HIVE else [scope]
-        scopes = list(dict.fromkeys([HIVE, *shared, *(agent.scope for agent in agents)]))
+        scopes = list(
+            dict.fromkeys(
+                [*hive.team_scopes[::-1], HIVE, *shared, *(agent.scope for agent in agents)]
+            )
+        )
     found = [
         limit for each in scopes if not each.agent_id for limit in limits.shared_limits(hive, each)
     ]
@@ -35,11 +39,12 @@ def caps(hive: Hive, scope: Scope, now: float) -> list[CapView]:
     ]
 
 
-def _cap(hive: Hive, limit: Limit, used: float | None) -> CapView:
-    def worded(amount: float) -> str:
-        words = {"usd": text.dollars(amount), "tokens": f"{amount:,.0f} tokens"}
-        return words.get(limit.unit, f"{amount:g}%")
+def amount_text(unit: str, amount: float) -> str:
+    words = {"usd": text.dollars(amount), "tokens": f"{amount:,.0f} tokens"}
+    return words.get(unit, f"{amount:g}%")
 
+
+def _cap(hive: Hive, limit: Limit, used: float | None) -> CapView:
     set_by_command = getattr(hive.gates_of(limit.scope).caps, limit.unit)
     return {
         "agent_id": limit.scope.agent_id,
@@ -50,9 +55,13 @@ def _cap(hive: Hive, limit: Limit, used: float | None) -> CapView:
         "used": used,
         "period": limit.period,
         "resets_at": limit.resets_at,
-        "cap_text": worded(limit.cap),
-        "used_text": None if used is None else worded(used),
-        "source": "config" if set_by_command is None else "command",
+        "cap_text": amount_text(limit.unit, limit.cap),
+        "used_text": None if used is None else amount_text(limit.unit, used),
+        "source": "team"
+        if limit.scope.is_the_teams
+        else "config"
+        if set_by_command is None
+        else "command",
     }
 
 

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 from hivewire import text
 
 if TYPE_CHECKING:
-    from hivewire.api.results import AgentView, Approval, EntryView, Outsider, PlanView, WindowView
+    from hivewire.api.results import (
+        AgentView,
+        Approval,
+        EntryView,
+        Outsider,
+        PlanView,
+        TeamStanding,
+        WindowView,
+    )
 
 AGENT_COLUMNS = ("NAME", "PROJECT", "STATE", "DOING", "CONTEXT", "COST")
 
@@ -56,6 +64,18 @@ def work_line(agent: AgentView) -> str:
 def outsider_line(cli: Outsider) -> str:
     sentences = [f"{cli['engine']} (pid {cli['pid']}) is running outside hivewire.", cli["advice"]]
     return " ".join(filter(None, [*sentences, f"Quit it, and then: {cli['command']}"]))
+
+
+def team_problems(team: TeamStanding, now: float) -> list[str]:
+    lines = []
+    if team["trouble"]:
+        lines.append(
+            f"Offline: {team['trouble']} The policy of {text.duration(now - team['heard'])} ago "
+            f"holds. Requests that wait to be sent: {team['unsent']:,}."
+        )
+    if unknown := team["not_understood"]:
+        lines.append(f"Paused until you upgrade hivewire, which cannot read: {text.some(unknown)}.")
+    return lines
 
 
 def agent_colour(agent: AgentView) -> str | None:

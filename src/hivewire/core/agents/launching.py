@@ -134,7 +134,7 @@ def inherited_rules(hive: Hive, launcher: Agent | None, project: str) -> list[tu
     return [
         (action, rule)
         for scope in scopes
-        if scope not in (HIVE, Scope("project", project))
+        if scope not in (HIVE, Scope("project", project), *hive.team_scopes)
         for action in ACTIONS
         for rule in hive.rules(scope, action)
     ]
@@ -177,7 +177,9 @@ def _start(hive: Hive, agent: Agent, asked: LaunchOptions, process: Process, now
 def _shared_gates(hive: Hive, agent: Agent) -> list[str]:
     remarks = [stop[1]] if (stop := agent.spending.over_budget) else []
     for switch in SWITCHES:
-        if (scope := hive.switched_on_by(agent, switch)) and not scope.agent_id:
+        if (scope := hive.switched_on_by(agent, switch)) and scope.is_the_teams:
+            remarks.append(f"the team is {switch}, so it can do nothing until its admin lifts that")
+        elif scope and not scope.agent_id:
             whole = hive.title(scope) if scope.project_root else "the hive"
             free_it = f"Free it: hivewire resume {agent.agent_id}"
             free_it += f". Free all: hivewire resume {scope.as_arguments}"

@@ -4,7 +4,7 @@ from hivewire.core.agents import links, steering
 from hivewire.core.agents.agent import Agent, StopReason
 from hivewire.core.breaker import counting as breaker
 from hivewire.core.gates import decisions
-from hivewire.core.gates.scopes import HIVE, SWITCHES, Scope, Switch
+from hivewire.core.gates.scopes import HIVE, SWITCHES, TEAM, Scope, Switch
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Entry, EntryKind
 from hivewire.core.summary import summarise
@@ -89,7 +89,8 @@ def is_resumable(hive: Hive, agent: Agent) -> bool:
 
 
 def _is_under_a_switch(hive: Hive, agent: Agent) -> bool:
-    return any(hive.switched_on_by(agent, switch) for switch in SWITCHES)
+    """Of this hive's own, which `resume` can lift."""
+    return any(hive.switched_on_here_by(agent, switch) for switch in SWITCHES)
 
 
 def resume(hive: Hive, scope: Scope, now: float) -> list[str]:
@@ -126,6 +127,8 @@ def resume(hive: Hive, scope: Scope, now: float) -> list[str]:
         for agent in listed
         if agent.spending.over_budget
     ]
+    if hive.gates_of(TEAM).switches:
+        lines.append(f"{'but ' * bool(lines)}the team is paused, and only its admin can lift that")
     nothing = "nobody was" if scope == HIVE else f"{hive.title(scope)} was not"
     return lines or [f"{nothing} paused or halted"]
 
@@ -153,6 +156,8 @@ def _go_on(hive: Hive, agent: Agent, now: float) -> str:
     breaker.start_afresh(agent)
     hive.edit_gates(agent.scope)  # its standing denials go
     hive.touch(agent)
+    if hive.is_paused(agent):  # by the team
+        return f"{agent.agent_id} is no longer held by this hive"
     return f"{agent.agent_id} resumed{wake_if_cut_short(hive, agent, ('halted', 'breaker'), now)}"
 
 

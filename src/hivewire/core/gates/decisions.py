@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hivewire.core.agents.agent import Agent, StopReason
+from hivewire.core.gates.scopes import TEAM
 from hivewire.core.hive import Hive
 from hivewire.core.rules.target import Match, Target
 from hivewire.core.summary import summarise_rule
@@ -16,6 +17,7 @@ PAUSE_REFUSALS = 3  # calls denied before a paused agent's turn is ended
 HALTED = "The operator has halted this agent. To go on: hivewire resume {name}"
 TRIPPED = "The circuit breaker has stopped this agent: {why}. To go on: hivewire resume {name}"
 STILL_PAUSED = "The operator has paused this agent. To go on: hivewire resume {name}"
+TEAM_PAUSED = "The team is paused. To go on: its admin runs hivewire resume --team"
 INTERRUPTED = "The operator has interrupted this turn. Stop, and wait for the next prompt."
 PAUSED = (
     "The operator has paused you. Do not retry or try another tool: "
@@ -82,15 +84,20 @@ def turn_stop(hive: Hive, agent: Agent) -> tuple[StopReason, str] | None:
     if agent.launch.interrupted:
         return "interrupted", INTERRUPTED
     if hive.is_paused(agent) and agent.turn.refusals > PAUSE_REFUSALS:
-        return "halted", STILL_PAUSED.format(name=agent.agent_id)
+        return "halted", _still_paused(hive, agent)
     return None
+
+
+def _still_paused(hive: Hive, agent: Agent) -> str:
+    by_the_team = hive.switched_on_by(agent, "paused") == TEAM
+    return TEAM_PAUSED if by_the_team else STILL_PAUSED.format(name=agent.agent_id)
 
 
 def request_stop(hive: Hive, agent: Agent) -> tuple[StopReason, str] | None:
     """Why a bridge may not send a model request, if so."""
     if stop := turn_stop(hive, agent):
         return stop
-    return ("halted", STILL_PAUSED.format(name=agent.agent_id)) if hive.is_paused(agent) else None
+    return ("halted", _still_paused(hive, agent)) if hive.is_paused(agent) else None
 
 
 def gate_call(hive: Hive, agent: Agent, target: Target) -> Decision | Rule:

@@ -1,7 +1,7 @@
 """Adding and removing the rules of a scope. Each returns lines that tell its real effect."""
 
 from hivewire.core.gates.controls import log_for, out_of_reach
-from hivewire.core.gates.scopes import HIVE, Scope
+from hivewire.core.gates.scopes import HIVE, TEAM, Scope
 from hivewire.core.hive import Hive
 from hivewire.core.journal import EntryKind
 from hivewire.core.summary import summarise_rule
@@ -69,7 +69,7 @@ def unrule(hive: Hive, scope: Scope, text: str, action: Action | None, now: floa
 
 def _over(hive: Hive, scope: Scope) -> tuple[Scope, ...]:
     """The scope itself, and the wider ones that cover it."""
-    return hive.scopes_of(hive.find(scope.agent_id)) if scope.agent_id else (scope, HIVE)
+    return hive.scopes_of(hive.find(scope.agent_id)) if scope.agent_id else (scope, HIVE, TEAM)
 
 
 def _actions_of(hive: Hive, scope: Scope, rule: Rule) -> list[Action]:
@@ -82,7 +82,8 @@ def _where_else(hive: Hive, rule: Rule, scope: Scope) -> list[str]:
     related = [*_over(hive, scope), *(hive.shared_gates if scope == HIVE else ()), *inner]
     lines = [
         f"{rule.text} is a rule of {hive.title(each)} ({' and '.join(actions)}). "
-        f"To remove it: hivewire unrule {each.as_arguments} RULE."
+        f"{'Only its admin can' if each == TEAM else 'To'} remove it: "
+        f"hivewire unrule {each.as_arguments} RULE."
         for each in dict.fromkeys(related)
         if (actions := _actions_of(hive, each, rule))
     ]

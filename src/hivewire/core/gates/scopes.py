@@ -18,8 +18,8 @@ SWITCHES: tuple[Switch, ...] = get_args(Switch)
 
 
 class Scope(NamedTuple):
-    kind: Literal["agent", "project", "hive"]
-    name: str = ""  # an agent's name, or a project's root folder
+    kind: Literal["agent", "project", "hive", "member", "team"]
+    name: str = ""  # an agent's or a member's name, or a project's root folder
 
     @property
     def agent_id(self) -> str | None:
@@ -30,12 +30,19 @@ class Scope(NamedTuple):
         return self.name if self.kind == "project" else None
 
     @property
+    def is_the_teams(self) -> bool:
+        """Only its admin sets its gates, and no narrower scope is exempt from them."""
+        return self.kind in ("member", "team")
+
+    @property
     def as_arguments(self) -> str:
         """As a command names it."""
+        if self.is_the_teams:
+            return f"--team --member {self.name}" if self.name else "--team"
         return f"--project {shlex.quote(self.name)}" if self.project_root else self.name or "--all"
 
 
-HIVE = Scope("hive")
+HIVE, TEAM = Scope("hive"), Scope("team")
 
 
 class Gates(Struct, omit_defaults=True):

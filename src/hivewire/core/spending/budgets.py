@@ -50,6 +50,10 @@ def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] 
         raise_it = f"To go on: hivewire budget {who} --{option} N"
         if limit.period in ("task", "run"):
             raise_it = f"To go on: hivewire task retry {agent.task}"
+        elif limit.period == "offline":
+            raise_it = "To go on: reach the team's database again. See: hivewire team status"
+        elif limit.scope.is_the_teams:
+            raise_it = f"To go on: the team's admin runs hivewire budget {who} --{option} N"
         if limit.unit == "quota":
             return "quota", f"Stopped at {limit}, until that window resets. {raise_it}"
         return "budget", f"Over budget: {limit} spent. {raise_it}"
@@ -57,7 +61,8 @@ def _stop_for(agent: Agent, limit: Limit, now: float) -> tuple[StopReason, str] 
     if limit.unpriced and model == NO_USAGE:
         words = "Stopped, since its CLI has reported no usage for its work, so no cap can be kept."
         way = "--more N" if limit.unit == "usd" else "--off"
-        return "budget", f"{words} To go on: hivewire budget {who} {way}"
+        way = "start another agent" if limit.scope.is_the_teams else f"hivewire budget {who} {way}"
+        return "budget", f"{words} To go on: {way}"
     if limit.unpriced:
         return "budget", f"Stopped, since a dollar cap cannot be kept: {price_advice(model)}"
     return None

@@ -8,7 +8,7 @@ from typing import Literal
 from hivewire import text
 from hivewire.config.settings import Budget
 from hivewire.core.agents.agent import Agent
-from hivewire.core.gates.scopes import HIVE, Scope
+from hivewire.core.gates.scopes import HIVE, TEAM, Scope
 from hivewire.core.hive import Hive
 from hivewire.core.spending import quotas
 from hivewire.core.spending.spend import Spend
@@ -23,7 +23,7 @@ class Limit:
     unit: Literal["usd", "tokens", "quota"]
     cap: float
     used: float
-    period: str  # total, day, allowance, task, run, or a plan's window
+    period: str  # total, day, allowance, offline, task, run, or a plan's window
     start: float = 0
     resets_at: float | None = None
     unpriced: bool = False  # an agent's request that this cap should count has no price or no usage
@@ -31,7 +31,8 @@ class Limit:
 
     @property
     def key(self) -> str:
-        return f"{self.scope.name or '*'} {self.unit} {self.cap} {self.period} {self.start}"
+        whose = self.scope.kind if self.scope.is_the_teams else self.scope.name or "*"
+        return f"{whose} {self.unit} {self.cap} {self.period} {self.start}"
 
     def is_at(self, share: float) -> bool:
         return self.used >= share * self.cap - 1e-9  # sums of prices are not exact
@@ -40,6 +41,7 @@ class Limit:
         if self.unit == "quota":
             return f"{self.used:.0f}% of the plan's {self.period} quota, capped at {self.cap:g}%"
         wordings = {"day": f"the {self.scope.kind}'s daily", "allowance": "an allowed"}
+        wordings["offline"] = "the team's offline allowance of"
         whose = self.whose or wordings.get(self.period, "its")
         if self.unit == "usd":
             return f"{text.dollars(self.used)} of {whose} {text.dollars(self.cap)}"
@@ -56,28 +58,38 @@ def _lacks_usage(agent: Agent | None, since: float) -> bool:
 
 
 def shared_limits(hive: Hive, scope: Scope, agent: Agent | None = None) -> Iterator[Limit]:
-    """The caps of a project or of the hive, on all its agents together and per day."""
-    caps, (midnight, tomorrow) = hive.gates_of(scope).caps, hive.day
+    """The caps of a project, the hive or the team, on all its agents together and per day."""
+    caps, team = hive.gates_of(scope).caps, hive.team if scope.is_the_teams else None
+    midnight, tomorrow = hive.team_day if team else hive.day
     configured = hive.config.budget if scope == HIVE else Budget()
     last = agent.spending.last_unpriced if agent and agent.spending.total.unpriced else None
-    if (usd := _first(caps.usd, configured.daily_usd)) is not None:
-        start = caps.since or midnight
-        spent = hive.spent_since.get((scope, start), Spend()).usd or 0
-        period, resets = ("allowance", None) if caps.since else ("day", tomorrow)
-        yield Limit(
-            scope, "usd", usd, spent, period, start, resets, bool(last and last[1] >= start)
-        )
+
+    def spent(start: float) -> Spend:
+        here = hive.spent_since.get((TEAM if team else scope, start), Spend())
+        is_known = team and team.elsewhere_on == start
+        return here + team.elsewhere.get(scope.kind, Spend()) if team and is_known else here
+
+    def in_dollars(cap: float, period: str, start: float, resets: float | None = None) -> Limit:
+        unpriced = bool(last and last[1] >= start)
+        return Limit(scope, "usd", cap, spent(start).usd or 0, period, start, resets, unpriced)
+
+    if (usd := _first(caps.usd, configured.daily_usd)) is not None and caps.since:
+        yield in_dollars(usd, "allowance", caps.since)
+    elif usd is not None:
+        yield in_dollars(usd, "day", midnight, tomorrow)
     if (tokens := _first(caps.tokens, configured.daily_tokens)) is not None:
-        spent = hive.spent_since.get((scope, midnight), Spend()).tokens
-        yield Limit(
-            scope, "tokens", tokens, spent, "day", midnight, tomorrow, _lacks_usage(agent, midnight)
-        )
+        used, unknown = spent(midnight).tokens, _lacks_usage(agent, midnight)
+        yield Limit(scope, "tokens", tokens, used, "day", midnight, tomorrow, unknown)
+    if team and scope == TEAM and team.trouble and team.allowance is not None:
+        yield in_dollars(team.allowance, "offline", team.heard)
 
 
 def counted_periods(hive: Hive) -> set[tuple[Scope, float]]:
-    """The keys that `Hive.spent_since` needs. The hive's day is also shown on the dashboard."""
-    limits = (limit for scope in hive.shared_gates for limit in shared_limits(hive, scope))
-    return {(HIVE, hive.day[0]), *((limit.scope, limit.start) for limit in limits)}
+    """The keys that `Hive.spent_since` needs. The hive's day is also shown on the dashboard, and
+    the team's is needed for each exchange."""
+    scopes = [*hive.shared_gates, TEAM]
+    periods = {(each.scope, each.start) for scope in scopes for each in shared_limits(hive, scope)}
+    return {(HIVE, hive.day[0]), *periods, *[(TEAM, hive.team_day[0])] * bool(hive.team)}
 
 
 def own_limits(hive: Hive, agent: Agent) -> Iterator[Limit]:

@@ -19,6 +19,7 @@ from hivewire.daemon.agents.link_monitor import LinkMonitor
 from hivewire.daemon.agents.outsiders import Outsiders
 from hivewire.daemon.agents.start_ups import StartUps
 from hivewire.daemon.runtime import Runtime
+from hivewire.daemon.team.syncing import TeamLink
 from hivewire.daemon.usage.importing import Importer
 from hivewire.daemon.usage.reading import LogReader
 from hivewire.daemon.usage.recording import Usage
@@ -51,6 +52,7 @@ class Watcher:
         self.logs, self.history = LogReader(runtime, self.usage), Importer(runtime)
         self.repricer, self._scanner = Repricer(runtime), Scanner()
         self._rounds = 0
+        self.team = TeamLink(runtime)
         self.outsiders = Outsiders(self._scanner)
         self.answers, self.surveys = Answers(runtime), Surveys(runtime)
         self.repository_rules, self.start_ups = RepositoryRules(runtime), StartUps(runtime)

@@ -25,7 +25,7 @@ from hivewire.store.database import StoreError
 
 _SUBJECTS = """
     agent_page agents controls cost_report dashboard history mail processes rules runs service
-    spending tasks work workers
+    spending tasks team work workers
 """
 for _subject in _SUBJECTS.split():
     import_module(f"{__name__}.{_subject}")

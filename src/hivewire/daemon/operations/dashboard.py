@@ -51,9 +51,14 @@ async def floor(
         "exited": len(hive.agents) - len(shown),
         "projects": [{"root": root, "name": name} for root, name in hive.projects.names.items()],
         "switched": [
-            Switched(project_root=scope.project_root, who=hive.title(scope), switch=switch)
-            for scope, gates in hive.shared_gates.items()
-            for switch in sorted(gates.switches)
+            Switched(
+                project_root=scope.project_root,
+                who=hive.title(scope),
+                switch=switch,
+                team=scope.is_the_teams,
+            )
+            for scope in [*hive.team_scopes, *hive.shared_gates]
+            for switch in sorted(hive.gates_of(scope).switches)
         ],
         "approvals": [{**hold, "tool_input": None} for hold in held],  # `fields` has it
         "mail": [letters.shown(each, True) for each in store.mail.for_the_operator(FLOOR_LETTERS)],

@@ -25,6 +25,7 @@ async def status(context: Context) -> Status:
         "version": __version__,
         "store_failure": runtime.store_failure,
         "damaged": runtime.damaged_copy(),
+        "otlp_failure": context.runtime.otlp_failure,
         "imports_history": context.watcher.history.is_on,
     }
 

@@ -12,6 +12,7 @@ import { mailView } from "./mail.js";
 import { rulesView } from "./rules.js";
 import { borrow, isDevice, noteSignedIn, token } from "./session.js";
 import { tasksView } from "./tasks.js";
+import { teamView } from "./team.js";
 
 const VIEWS = {
   "": ["Floor", floorView],
@@ -20,6 +21,7 @@ const VIEWS = {
   lanes: ["Timeline", lanesView],
   costs: ["Costs", costsView],
   rules: ["Rules", rulesView],
+  team: ["Team", teamView],
   agent: [null, agentView],
 };
 const RECENT_ENTRIES = 40;
@@ -31,7 +33,8 @@ const byName = new Map();
 const floor = { agents: [], recent: [] };
 let view;
 
-function banner({ project_root: project, who, switch: name }) {
+function banner({ project_root: project, team, who, switch: name }) {
+  if (team) return { node: h("p.banner", h("span", "The team is paused. Its admin lifts that with: ", h("code", "hivewire resume --team"))) };
   const words = `${project ? `The ${who}` : "The whole hive"} is ${name}, for agents that join later too.`;
   const lift = action("button.primary", "Resume", () => act("lift", { switch: name, project }), { "aria-label": `Resume ${project ? who : "the hive"}` });
   return { node: h("p.banner", h("span", words), lift) };

@@ -7,11 +7,11 @@ import { pager, query } from "./query.js";
 import { toast } from "./toast.js";
 
 const WINDOWS = { five_hour: "5 hours", seven_day: "Week" };
-const PERIODS = { Today: "today", "7 days": "7d", "30 days": "30d", "This week": "week", "Last week": "last-week", "This month": "month", "Last month": "last-month", All: "all" };
+export const PERIODS = { Today: "today", "7 days": "7d", "30 days": "30d", "This week": "week", "Last week": "last-week", "This month": "month", "Last month": "last-month", All: "all" };
 const UNITS = { Auto: "", Days: "day", Weeks: "week", Months: "month" };
 const CSV_KEYS = ["day", "week", "month", "project", "agent", "model", "engine", "branch", "session"];
 
-function breakdown({ by, rows, total }) {
+export function breakdown({ by, rows, total }) {
   const top = Math.max(...rows.map((row) => row.usd ?? 0));
   const share = (row) => h("div.share", row.key ?? "unknown", h("i", { style: { width: `${top ? (100 * row.usd) / top : 0}%` } }));
   const cells = rows.map((row) => [share(row), row.requests_text, row.cost_text]);

@@ -4,9 +4,9 @@ import { action, chooser, form, submit, textBox } from "./controls.js";
 import { h, keyed, meter, note, redrawn, replace, section, table, tableRow } from "./dom.js";
 import { query } from "./query.js";
 
-const PERIODS = { total: "in all", day: "a day", allowance: "once", plan: "of the plan" };
+export const PERIODS = { total: "in all", day: "a day", allowance: "once", offline: "while offline", plan: "of the plan" };
 const UNITS = { usd: "dollars", add: "more dollars", tokens: "tokens", quota: "% of the plan" };
-const FILES = { config: "config.toml", repository: ".hivewire.toml" };
+const FILES = { config: "config.toml", repository: ".hivewire.toml", team: "its admin" };
 
 const select = (name, label, options) => h("select", { name, "aria-label": label }, Object.entries(options).map(([value, text]) => h("option", { value }, text)));
 const scope = (value) => (value.includes("/") || value.includes("\\") ? { project: value } : { who: value || null });

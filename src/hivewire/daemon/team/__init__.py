@@ -1,0 +1,1 @@
+"""The daemon's work in the background for a team and for a collector of spans."""
