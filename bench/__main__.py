@@ -20,6 +20,7 @@ SECTIONS = [
     "history",
     "work",
     "tasks",
+    "team",
     "scale",
     "commands",
 ]

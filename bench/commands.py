@@ -24,7 +24,7 @@ ROUNDS = 5
 SMALL = {"rows": 1000, "present": 5, "exited": 5, "letters": 10, "rules": 3}
 LARGE = {"rows": 1_000_000, "present": 200, "exited": 2000, "letters": 100_000, "rules": 1000}
 SLEEPER = "--engine generic sleep 1000"
-TIMED_ELSEWHERE = {"result", "diff", "exec", "merge", "trust", "task", "work", "report"}
+TIMED_ELSEWHERE = {"result", "diff", "exec", "merge", "trust", "task", "work", "report", "team"}
 LIKE_A_COMMAND = (
     "interrupt add_tasks retry_task drop_tasks task_in_words patch begin_errand discard".split()
 )
@@ -181,7 +181,7 @@ def main():
         name for group in SECTIONS.values() for text in group.values() for name in text.split()
     }
     assert names | NEED_NO_HIVE | TIMED_ELSEWHERE == listed
-    assert {*OPERATIONS, *LIKE_A_COMMAND} == {
+    assert {*OPERATIONS, *LIKE_A_COMMAND, "team_page"} == {
         name for name, each in BY_NAME.items() if each.for_page
     }
     with fresh_hive() as small, fresh_hive() as large:

@@ -278,3 +278,12 @@ def test_shell_init(hive, shell):
     )
     assert said.splitlines() == ["shop-claude|two words", "|list", "|--version"]
     until(lambda: len(hive.op("ps")) == 1)
+
+
+def test_a_warning_of_ours_does_not_prolong_a_turn_of_pi_but_a_steer_does(hive):
+    hive.shim("input", {"prompt": "go"}, engine="pi")
+    hive.cli("budget", "bob", "--usd", "10")
+    hive.send("CostSample", model="m", input=1, usd=9)
+    assert hive.agent()["queued_steers"] and hive.shim("turn_end", engine="pi") == {}
+    hive.cli("steer", "bob", "one more thing")
+    assert "one more thing" in hive.shim("turn_end", engine="pi")["context"]

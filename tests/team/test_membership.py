@@ -55,7 +55,10 @@ def test_from_nothing_to_a_team_and_back_over_tls(lead, hive, newest):
         assert lead.json("team", "status")["members"][0]["state"] == "left"
         assert "in no team" in hive.error("team", "status")
         for secret in (PASSWORD, urlsplit(adas).password, urlsplit(again).password):
-            assert secret not in str([(each.stdout, each.stderr) for each in said]) + server.log.read_text()
+            assert (
+                secret
+                not in str([(each.stdout, each.stderr) for each in said]) + server.log.read_text()
+            )
             assert not hive.files_containing(secret)
         assert lead.files_containing(PASSWORD) == [lead.paths.team_login]
         assert lead.paths.team_login.stat().st_mode & 0o777 == 0o600

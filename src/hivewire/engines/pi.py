@@ -37,6 +37,7 @@ def _attach(invocation: Invocation, wiring: Wiring) -> Attachment:
 def _translate(name: str, payload: dict[str, Any]) -> Event:
     fields = {
         "hook_event_name": Kind.TOOL_FAILED if payload.get("isError") else _KINDS.get(name, name),
+        "is_last_chance": name == "turn_end",
         "session_id": payload.get("sessionId"),
         "tool_name": payload.get("toolName"),
         "tool_use_id": payload.get("toolCallId"),

@@ -87,6 +87,7 @@ class Event(ReportedUsage, kw_only=True, omit_defaults=True):
     turn_id: Label | None = None
     is_automatic: bool = False  # a prompt of the CLI's own, such as news of a background task
     opens_dialog: bool = False  # the call is a question for the user
+    is_last_chance: bool = False  # the model has finished, and added text would make it go on
     mcp_server: Label | None = None  # where the CLI says whose tool it is
     tool_use_id: Label | None = None
     tool_results: list[tuple[str, Any]] | None = None  # a bridged request's: ids and outputs

@@ -118,6 +118,8 @@ def after_tool(context: EventContext) -> Decision:
     for_a_subagent = _count_call(context)
     if stop := decisions.turn_stop(context.hive, context.agent):
         return context.stopping(stop)
+    if context.event.is_last_chance and not context.agent.awaited_steers:
+        return NO_OPINION
     return Decision(context=for_a_subagent) if for_a_subagent else context.added_text(opening=False)
 
 
