@@ -287,3 +287,12 @@ def test_a_warning_of_ours_does_not_prolong_a_turn_of_pi_but_a_steer_does(hive):
     assert hive.agent()["queued_steers"] and hive.shim("turn_end", engine="pi") == {}
     hive.cli("steer", "bob", "one more thing")
     assert "one more thing" in hive.shim("turn_end", engine="pi")["context"]
+
+
+def test_our_own_line_is_known_also_if_the_cursor_has_stayed_before_it():
+    prompt, line = engines.get("copilot").prompt, "─\n\u276f {}\n─"
+    for column in (2, 6):
+        assert prompt.holds("ours", line.format("ours"), column, 1)
+        assert not prompt.holds("ours", line.format("ours and theirs"), column, 1)
+    assert not prompt.holds("", line.format("ours"), 2, 1)
+    assert not prompt.holds("ours", line.format("\x1b[2mours"), 2, 1)

@@ -155,9 +155,12 @@ def test_restore_continues_the_conversation(cli, hive, model):
     hive.cli("budget", "bob", "--tokens", "5M")
     before = hive.agent()
     until(lambda: subprocess.call(["grep", "-rq", "a pelican", hive.user_home]) == 0)
+    running = psutil.Process(before["pid"])
+    running = [running, *running.children(recursive=True)]
     hive.kill_daemon()
     hive.kill_everything()
-    until(lambda: is_gone(before["pid"]))
+    # Copilot takes a zombie for another user of its session.
+    until(lambda: not any(each.is_running() for each in running))
     hive.cli("restore", "--all", env=cli.env)
     hive.reaches("idle", seconds=40)
     assert bool(hive.json("rules")) == bool(rules)

@@ -21,6 +21,8 @@ class Prompt:
             typed = re.escape(draft or self.placeholder)
         else:
             rest = _without_dim(screen).split("\n")[row][column:]
+            if rest.startswith(draft):  # a busy Copilot draws a paste, and leaves the cursor behind
+                column, rest = column + len(draft), rest[len(draft) :]
             lines[row] = lines[row][:column].ljust(column) + DRAFT + rest
             typed = re.escape(draft) + DRAFT
         text = "\n".join(map(str.rstrip, lines)).replace("\xa0", " ")
