@@ -166,3 +166,15 @@ def test_a_live_hive_of_the_first_release_opens_whole(cold_hive, tmp_path, tmux,
     assert len(hive.json("cost", "--project", ".")) == 1
     hive.cli("down", "--force")
     until(lambda: not hive.processes())
+
+
+def test_a_team_needs_its_extra_and_says_so(cold_hive, source, tmp_path, postgres):
+    hive, venv, url = cold_hive, tmp_path / "venv", postgres.new_database()
+    hive.program = install(venv, sys.executable, built := wheel(source))
+    hive.configure("otlp.endpoint = 'http://127.0.0.1:9'")
+    assert "hivewire[team]" in hive.error("team", "init", url)
+    until(lambda: "hivewire[otlp]" in str(hive.op("status")))
+    hive.configure("")
+    install(venv, sys.executable, f"{built}[team]")
+    hive.cli("restart")
+    assert "The team is set up" in hive.cli("team", "init", url).stdout

@@ -46,10 +46,10 @@ def test_usage_is_ones_own_and_only_grows(team):
     eve, first = team.invite("eve"), request(usd=5)
     team.report(team.adas_url, first)
     team.report(eve, first | {"usd": 2, "member": "ada"})
-    for lower in ({"usd": 1, "input": 0}, {"usd": None}, {"day": "2020-01-01", "project": "q"}):
-        team.report(team.adas_url, first | lower)
     nothing = {"requests": 0, "usd": None, "input": 0, "output": 0}
-    for bad in (nothing, {"usd": -5}, {"usd": "NaN"}, {"id": 2, "input": -1}, {"requests": -1}):
+    for lower in (nothing, {"usd": 1, "input": 0}, {"day": "2020-01-01", "project": "q"}):
+        team.report(team.adas_url, first | lower)
+    for bad in ({"usd": -5}, {"usd": "NaN"}, {"id": 2, "input": -1}, {"requests": -1}):
         with pytest.raises(errors.CheckViolation):
             team.report(team.adas_url, first | bad)
     assert team.costs() == {"ada": (1, 5), "eve": (1, 2)}

@@ -179,7 +179,9 @@ BEGIN
         subscription
     FROM json_populate_recordset(NULL::usage, report -> 'usage')
     ON CONFLICT (time, member, id) DO UPDATE SET
-        requests = least(u.requests, excluded.requests),  -- the table refuses 0 for a real one
+        requests = CASE  -- only a stand-in, which has no figures, can be withdrawn
+            WHEN u.usd IS NULL AND u.input + u.output + u.cache_read + u.cache_creation = 0
+            THEN least(u.requests, excluded.requests) ELSE 1 END,
         input = greatest(u.input, excluded.input),
         output = greatest(u.output, excluded.output),
         cache_read = greatest(u.cache_read, excluded.cache_read),

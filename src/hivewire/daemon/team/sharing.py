@@ -76,7 +76,7 @@ def _request(row: Any, private: Collection[str]) -> SharedRequest:
         id=row["id"],
         requests=row["requests"],
         project=project_name(row["project"], private),
-        engine=row["engine"] or "",
+        engine=_fit(row["engine"] or ""),
         model=_model_name(row["model"]),
         usd=row["usd"] and min(max(row["usd"], 0), MAX_USD),
         estimated=bool(row["estimated"]),

@@ -83,7 +83,11 @@ class TeamLink:
             with remote.database.connected(address) as connection:
                 return errand(connection, remote.database.greet(connection, team.team))
 
-        return await aside(run)
+        try:
+            return await aside(run)
+        finally:
+            if self._runtime.store.is_closed:  # it has outlasted the daemon
+                raise asyncio.CancelledError
 
     # Joining and leaving
 
@@ -178,8 +182,6 @@ class TeamLink:
             return hello, remote.database.exchange(connection, report)
 
         hello, news = await self.visit(errand)
-        if runtime.store.is_closed:
-            return True
         team = replace(policy.under(team, news), is_admin=hello.is_admin)
         if is_whole := len(rows) < ROWS_AT_ONCE:  # or the totals still lack some of our own
             team = replace(policy.with_totals(team, news, day, own), heard=now, trouble=None)
