@@ -48,9 +48,13 @@ def test_offline_the_policy_holds_with_its_allowance(own_server, lead, hive):
     assert "offline allowance of $3.00" in denial(hive.send("PreToolUse", **bash("ls")))
     assert "wait to be sent: 2" in hive.cli("team", "status").stdout
     assert "Offline" in hive.cli("doctor", ok=False).stdout
-    assert "never sent: 0" in lead.cli("team", "leave").stdout
+    spend(lead, 1)
+    assert "join it again: 1" in lead.cli("team", "leave").stdout
+    spend(lead, 10)
     own_server.start()
     lead.cli("team", "join", team.url)
+    assert team.costs(name="lead") == {"lead": (1, 1)}
+    assert len(lead.json("team", "status")["members"][1]["hives"]) == 1
     sync_quickly(hive)
     until(lambda: not hive.agent()["over_budget"])
     assert is_exact(team)

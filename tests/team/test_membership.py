@@ -88,6 +88,7 @@ def test_a_password_leaves_the_process_list_while_the_server_keeps_us_waiting(hi
         "postgresql://ada:s3cret/x@127.0.0.1/team",
         "postgresql://ada:s3cret%zz@127.0.0.1/team",
         "postgresql://ada:s3cret/team",
+        "postgresql://ada:p@ss/s3cret@127.0.0.1/team",
         "postgresql://ada:s3cret@127.0.0.1/team?nonsense=1",
         "",
     ],
@@ -120,6 +121,7 @@ def test_mistakes_name_their_cause_and_change_nothing(postgres, team, cold_hive)
     assert "First: hivewire team leave" in lead.error("team", "join", team.adas_url)
     assert "password authentication" in lead.error("team", "join", other.replace(PASSWORD, "no"))
     assert "--again" in lead.error("team", "invite", "ADA")
+    assert 'Did you mean "ada"' in lead.error("team", "invite", "adda", "--again")
     assert "cannot be the name" in lead.error("team", "invite", 'x"; DROP ROLE y')
     assert 'Did you mean "ada"' in lead.error("team", "remove", "adda")
     assert "cannot be removed" in lead.error("team", "remove", "lead")
@@ -139,9 +141,10 @@ def as_agent(hive):
 
 
 def test_only_costs_states_and_names_leave_the_machine(team, hive):
-    (secret := hive.user_home / "surprise").mkdir()
+    (secret := hive.user_home / "own/surprise").mkdir(parents=True)
     (namesake := hive.user_home / "clients/acme/shop").mkdir(parents=True)
-    hive.cli("team", "private", secret)
+    hive.cli("team", "private", secret.parent)
+    assert "stays private" in hive.error("team", "private", "--off", secret)
     hive.send("UserPromptSubmit", prompt="my words", cwd=str(hive.project), session_id="session-1")
     hive.send("PreToolUse", **bash("make deploy"))
     spend(hive, 1, model="/models/home/big.gguf")

@@ -66,15 +66,17 @@ def test_a_collector_that_hangs_or_refuses_holds_nothing_up_and_is_told_of(hive,
     collector.may_answer.set()
     hive.send("CostSample", model="m", input=1)
     until(lambda: hive.op("status")["otlp_failure"])
-    assert "cannot send spans" in hive.cli("doctor", ok=False).stdout
+    assert "code: 401" in hive.cli("doctor", ok=False).stdout
 
 
-def test_what_is_left_is_sent_when_the_daemon_stops(hive, collector):
+def test_what_is_left_is_sent_at_the_end_and_a_private_project_stays_so(hive, collector):
     collector.serve(hive)
-    hive.send("PreToolUse", **bash("ls"))
+    hive.cli("team", "private", ".")
+    hive.send("PreToolUse", cwd=str(hive.project), **bash("ls"))
     hive.send("CostSample", model="m", input=1)
     hive.cli("down", "--force")
     assert len(collector.spans) == 3
+    assert not any(f'"{name}"' in str(collector.spans) for name in ("bob", "shop"))
 
 
 def test_a_hive_that_uses_neither_extra_loads_neither(hive):

@@ -1,6 +1,8 @@
 """`ps --team`, `cost --team` and the Team view."""
 
+import json
 import random
+import time
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 
@@ -92,3 +94,11 @@ def test_the_page(page, team):
         assert not Axe().run(page).response["violations"]
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     go(page, "rules", "its admin")
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Etc/GMT+12"])
+def test_today_is_the_teams_wherever_it_is_asked_for(team, zone):
+    team.report(team.adas_url, request(usd=1), request(usd=10, time=time.time() - 3 * 86400))
+    for since in ("today", "2h", str(datetime.now(UTC).date())):
+        said = team.lead.cli("cost", "--team", "--since", since, "--json", env={"TZ": zone}).stdout
+        assert [row["usd"] for row in json.loads(said)] == [1]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 import click
 
@@ -13,6 +13,9 @@ from hivewire.api import operations as api
 from hivewire.api.client import Client
 from hivewire.cli import output
 from hivewire.errors import HiveError
+
+if TYPE_CHECKING:
+    from datetime import tzinfo
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -50,7 +53,7 @@ def folder_if_any() -> str | None:
     return None
 
 
-def absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
+def _absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> str | None:
     if typed == "":
         raise click.BadParameter("give a folder, such as . for this one.")
     if typed is None or ctx.resilient_parsing:
@@ -67,29 +70,31 @@ def absolute(ctx: click.Context, param: click.Parameter, typed: str | None) -> s
 
 def project(help: str) -> Callable[[Command], Command]:
     path = click.Path(readable=False)  # for completion; the daemon knows projects that are gone
-    return click.option("--project", metavar="PATH", type=path, callback=absolute, help=help)
+    return click.option("--project", metavar="PATH", type=path, callback=_absolute, help=help)
 
 
-def moment(ctx: click.Context, option: click.Parameter, typed: str | None) -> float | None:
+def moment(typed: str | None, end: str, zone: "tzinfo | None" = None) -> float | None:
+    """`end` is since or until. Without a zone, days are this machine's."""
     from datetime import date, datetime, time, timedelta
 
     if typed is None:
         return None
-    word = typed.strip().lower()
-    days = {"today": date.today(), "yesterday": date.today() - timedelta(days=1)}
+    word, now = typed.strip().lower(), datetime.now(zone)
+    days = {"today": now.date(), "yesterday": now.date() - timedelta(days=1)}
     try:
         if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", word):
-            return (
-                datetime.now().timestamp()
-                - timedelta(**{_UNITS[ago[2]]: float(ago[1])}).total_seconds()
-            )
+            return now.timestamp() - timedelta(**{_UNITS[ago[2]]: float(ago[1])}).total_seconds()
         if len(word) > len("2027-01-02"):
-            return datetime.fromisoformat(word.upper()).timestamp()
+            exact = datetime.fromisoformat(word.upper())
+            return exact.replace(tzinfo=exact.tzinfo or zone).timestamp()
         day = days.get(word) or date.fromisoformat(word)
         # A day that is named is included whole, at either end.
-        return datetime.combine(day + timedelta(days=option.name == "until"), time()).timestamp()
+        return datetime.combine(day + timedelta(days=end == "until"), time(), zone).timestamp()
     except (ValueError, OverflowError):
-        raise click.BadParameter(f'"{typed}" is not like 7d, 12h, today or 2027-01-31.') from None
+        why = f'"{typed}" is not like 7d, 12h, today or 2027-01-31.'
+        raise click.BadParameter(
+            why, click.get_current_context(), param_hint=f"'--{end}'"
+        ) from None
 
 
 class Who(TypedDict):

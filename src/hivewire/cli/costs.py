@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, cast, get_args
 
 import click
@@ -26,10 +26,8 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"
 @click.command()
 @click.argument("name", required=False, shell_complete=arguments.agent_names)
 @click.option("--by", type=click.Choice([*KEYS, "user"], case_sensitive=False))
-@click.option(
-    "--since", metavar="WHEN", callback=arguments.moment, help="Like 7d, today or 2027-01-31."
-)
-@click.option("--until", metavar="WHEN", callback=arguments.moment, help="A named day is included.")
+@click.option("--since", metavar="WHEN", help="Like 7d, today or 2027-01-31.")
+@click.option("--until", metavar="WHEN", help="A named day is included.")
 @arguments.project("Only what was spent in that repository.")
 @arguments.team("The whole team's, by user and in whole days. NAME is a member.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
@@ -45,15 +43,17 @@ def cost(local: bool, team: bool, as_csv: bool, as_json: bool, **query: Any) -> 
     """
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both.")
+    zone = _zone_of_the_team() if team else None
+    for end in ("since", "until"):
+        at = arguments.moment(query[end], end, zone)
+        query[end] = at and min(max(at, 0), 10**10)
     if None not in (query["since"], query["until"]) and query["since"] > query["until"]:
         raise click.UsageError("--since is later than --until.")
-    for end in ("since", "until"):
-        query[end] = query[end] and min(max(query[end], 0), 10**10)
     query["by"] = query["by"] or ("user" if team else "agent")
     if query["by"] not in (TEAM_KEYS if team else KEYS):
         known = f"with --team, --by is one of: {', '.join(TEAM_KEYS)}."
         raise click.UsageError(known if team else "--by user needs --team.")
-    rows = _of_the_team(query) if team else Client().call(api.cost, **query)
+    rows = _of_the_team(query, zone) if team else Client().call(api.cost, **query)
     if hosts := [] if local or team or query["name"] or query["project"] else remote.hosts():
         by = query["by"]
         for host, theirs in remote.gather(hosts, _as_arguments(query), _checked):
@@ -76,9 +76,16 @@ def cost(local: bool, team: bool, as_csv: bool, as_json: bool, **query: Any) -> 
         )
 
 
-def _of_the_team(query: dict[str, Any]) -> list[CostRow]:
+def _zone_of_the_team() -> tzinfo | None:
+    from zoneinfo import ZoneInfo
+
+    standing = Client().call(api.team_standing)
+    return ZoneInfo(standing["zone"]) if standing else None
+
+
+def _of_the_team(query: dict[str, Any], zone: tzinfo | None) -> list[CostRow]:
     for end in ("since", "until"):
-        if query[end] and (moment := datetime.fromtimestamp(query[end])).time() != time():
+        if query[end] and (moment := datetime.fromtimestamp(query[end], zone)).time() != time():
             output.remark(f"The team's costs are by whole days, so all of {moment.date()} counts.")
     return arguments.patient_client().call(api.team_cost, **query)
 

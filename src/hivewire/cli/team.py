@@ -141,18 +141,20 @@ def sync() -> None:
 
 
 @team.command()
-@click.argument("path", type=click.Path(readable=False), callback=arguments.absolute)
+@click.argument("path", type=click.Path(readable=False))
 @click.option("--off", is_flag=True, help="Show its name again.")
 def private(path: str, off: bool) -> None:
-    """Hide from the team the name of a project and of its agents.
+    """Hide from the team the names of the projects in PATH, and of their agents.
 
-    Its costs still count, and the team's gates still hold there. It works before you join, too.
+    It holds on this machine, and works before you join too. Their costs still count, and the
+    team's gates still hold there.
 
     \b
     Example:
       hivewire team private ~/code/surprise
     """
-    output.say(patient_client().call(api.team_private, project=path, is_on=not off))
+    folder = os.path.abspath(os.path.expanduser(path))
+    output.say(patient_client().call(api.team_private, project=folder, is_on=not off))
 
 
 @team.command()

@@ -1,5 +1,6 @@
 """The shapes and defaults of the hive's config.toml, and of a repository's .hivewire.toml."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -98,10 +99,16 @@ class Team(Struct):
 
 
 class Otlp(Struct):
-    endpoint: Annotated[str, Meta(pattern=r"^https?://[^\s/@]+(/\S*)?$")] | None = None
+    endpoint: str | None = None
     headers: dict[
         Annotated[str, Meta(pattern=r"^[\w-]+\Z")], Annotated[str, Meta(pattern=r"^[!-~][ -~]*\Z")]
     ] = {}
+
+    def __post_init__(self) -> None:
+        if self.endpoint is not None and not re.fullmatch(
+            r"https?://[^\s/@]+(/\S*)?", self.endpoint
+        ):
+            raise ValueError("the endpoint must be a URL like http://localhost:4318, with no login")
 
 
 class Config(Struct):

@@ -22,7 +22,7 @@ class Outbox:
         self._database = database
 
     def fill_from(self, since: float | None) -> None:
-        """From now on, note the requests made since then. None ends that, and empties it."""
+        """From now on, note the requests made since then. None ends that."""
         with self._database as database:
             for change, row in _CHANGES.items():
                 database.execute(f"DROP TRIGGER IF EXISTS temp.note_{change[:6]}")
@@ -32,8 +32,10 @@ class Outbox:
                         f" WHEN {row}.time >= {since!r} AND {row}.agent_id NOT GLOB '*{OUTSIDE}'"
                         f" BEGIN REPLACE INTO outbox (id, time) VALUES ({row}.id, {row}.time); END"
                     )
-            if since is None:
-                database.execute("DELETE FROM outbox")
+
+    def empty(self) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM outbox")
 
     def first(self, most: int) -> list[sqlite3.Row]:
         """`requests` is 0 for a row that has been deleted."""

@@ -25,7 +25,7 @@ def parse(url: str, folder: str) -> Address:
     scheme, _, rest = url.partition("://")
     # libpq would take part of such a password for the host, and name that in its error.
     server, _, after = rest.partition("/")
-    has_stray_at = server.count("@") > 1 or ("@" not in server and "@" in after and ":" in server)
+    has_stray_at = server.count("@") > 1 or "@" in after.partition("?")[0]
     if scheme.lower() not in ("postgresql", "postgres") or has_stray_at:
         raise refusal
     try:

@@ -84,12 +84,12 @@ def _check_rights(connection: Connection) -> None:
 
 
 def _login_of(connection: Connection, name: str) -> str:
-    logins = dict(
-        connection.execute("SELECT name, login FROM hivewire.members WHERE NOT is_removed")
-    )
-    if name not in logins:
-        hint = did_you_mean(name, logins)
+    query = "SELECT name, CASE WHEN NOT is_removed THEN login END FROM hivewire.members"
+    if name not in (logins := dict(connection.execute(query))):
+        hint = did_you_mean(name, filter(logins.get, logins))
         raise HiveError(f'the team has no member "{name}".{hint} See: hivewire team status')
+    if not logins[name]:
+        raise HiveError(f"{name} has been removed already.")
     return str(logins[name])
 
 
@@ -105,6 +105,8 @@ def invite(connection: Connection, hello: Hello, name: str, again: bool) -> tupl
     hashed = connection.pgconn.encrypt_password(password.encode(), login.encode(), b"scram-sha-256")
     with connection.transaction():
         known = run("SELECT is_removed FROM hivewire.members WHERE name = %s", [name]).fetchone()
+        if again and not known:  # or a typo would leave a leaked URL working
+            _login_of(connection, name)
         if known and not (known[0] or again):
             raise HiveError(
                 f"{name} is invited already. For a new URL, which ends the old one, add --again."

@@ -27,7 +27,7 @@ VISIT_SECONDS = 10
 Connection = psycopg.Connection[Any]
 Answer = TypeVar("Answer")
 
-_OUT = " If you were removed or invited again, ask the admin for a new URL, or: hivewire team leave"
+_OUT = " If you were removed or invited again, you need a new URL from the admin."
 
 
 @contextmanager

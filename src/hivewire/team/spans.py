@@ -6,6 +6,7 @@ They are made from the journal and the ledger, after the fact, and hold no comma
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from logging.handlers import BufferingHandler
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -20,7 +21,9 @@ from hivewire import __version__
 from hivewire.config.settings import Otlp
 from hivewire.core.journal import Entry
 from hivewire.protocol.events import Kind
+from hivewire.protocol.team import PRIVATE
 from hivewire.protocol.usage import NO_USAGE, Sample
+from hivewire.text import printable, shorten
 from hivewire.views import journal
 
 MAX_WAITING = 20_000  # spans, past which the SDK drops some
@@ -33,10 +36,10 @@ _PROVIDERS |= {"grok": "x_ai", "deepseek": "deepseek", "mistral": "mistral_ai"}
 class Facts(NamedTuple):
     """Of an agent, as of the last entry that is given."""
 
-    engine: str | None
-    project: str | None
-    model: str | None
-    running_turn: int | None
+    engine: str | None = None
+    project: str | None = None
+    model: str | None = None
+    running_turn: int | None = None
 
 
 @dataclass
@@ -45,23 +48,27 @@ class _Turn:
     span: Span
     start: float
     end: float
+    agent: dict[str, Any]  # its attributes
     outcome: str | None = None
     calls: list[journal.Begun] = field(default_factory=list)  # that have no span yet
     unfinished: list[journal.Begun] = field(default_factory=list)
 
 
 class _Exporter(OTLPSpanExporter):
-    has_failed = False
+    failure: str | None = None
 
     def export(self, spans: Any) -> Any:
+        """The SDK tells the cause only to its log, with a line for each try."""
+        log, heard = logging.getLogger("opentelemetry"), BufferingHandler(1000)
+        log.propagate, log.handlers = False, [heard]
         result = super().export(spans)
-        self.has_failed = result.name != "SUCCESS"
+        said = heard.buffer[0].getMessage() if heard.buffer else "The collector has refused them."
+        self.failure = None if result.name == "SUCCESS" else shorten(printable(said), 300)
         return result
 
 
 class Spans:
     def __init__(self, settings: Otlp) -> None:
-        logging.getLogger("opentelemetry").setLevel(logging.CRITICAL)  # a line for each retry
         url = urlsplit(settings.endpoint or "")
         if not url.path.endswith("/traces"):
             url = url._replace(path=f"{url.path.rstrip('/')}/v1/traces")
@@ -73,8 +80,8 @@ class Spans:
         self._turns: dict[str, list[_Turn]] = {}  # each agent's last two, since usage comes late
 
     @property
-    def has_failed(self) -> bool:
-        return self._exporter.has_failed
+    def failure(self) -> str | None:
+        return self._exporter.failure
 
     def take_entries(self, entries: Mapping[int, Entry], agents: Mapping[str, Facts]) -> None:
         for seq, entry in entries.items():
@@ -99,14 +106,15 @@ class Spans:
             return None
         for turn in turns:
             self._end(turn)
-        facts = agents.get(name, Facts(None, None, None, None))
-        attributes = _of_agent(name, entry.session_id, facts.engine, facts.project) | {
+        facts = agents.get(name, Facts(project=PRIVATE))  # it is gone, and may have been private
+        agent = _of_agent(name, entry.session_id, facts.engine, facts.project)
+        attributes = agent | {
             "gen_ai.provider.name": _provider(facts.model, facts.engine),
             "gen_ai.request.model": facts.model,
             "hivewire.turn": entry.turn,
         }
-        span = self._start("invoke_agent", name, None, entry.time, attributes)
-        turns[:] = [*turns[-1:], _Turn(entry.turn or 0, span, entry.time, entry.time)]
+        span = self._start("invoke_agent", agent["gen_ai.agent.name"], None, entry.time, attributes)
+        turns[:] = [*turns[-1:], _Turn(entry.turn or 0, span, entry.time, entry.time, agent)]
         return turns[-1]
 
     def settle(self, agents: Mapping[str, Facts]) -> None:
@@ -133,7 +141,7 @@ class Spans:
             if step["outcome"] in journal.OPEN and not all_of_them:
                 turn.calls.append(call)
                 continue
-            attributes = _of_agent(entry.agent_id, entry.session_id) | {
+            attributes = turn.agent | {
                 "gen_ai.tool.name": step["title"],
                 "gen_ai.tool.call.id": entry.call_id,
                 "gen_ai.tool.type": "function",
@@ -187,10 +195,10 @@ def _finish(span: Span, at: float, error: str | None = None) -> None:
 
 
 def _of_agent(
-    name: str | None, session: str | None, engine: str | None = None, project: str | None = None
+    name: str | None, session: str | None, engine: str | None, project: str | None
 ) -> dict[str, Any]:
     return {
-        "gen_ai.agent.name": name,
+        "gen_ai.agent.name": PRIVATE if project == PRIVATE else name,
         "gen_ai.conversation.id": session,
         "hivewire.engine": engine,
         "hivewire.project": project,

@@ -49,7 +49,7 @@ def _cap(hive: Hive, limit: Limit, used: float | None) -> CapView:
     return {
         "agent_id": limit.scope.agent_id,
         "project_root": limit.scope.project_root,
-        "who": hive.title(limit.scope),
+        "who": "each hive" if limit.period == "offline" else hive.title(limit.scope),
         "unit": limit.unit,
         "cap": limit.cap,
         "used": used,

@@ -70,8 +70,8 @@ def team_problems(team: TeamStanding, now: float) -> list[str]:
     lines = []
     if team["trouble"]:
         lines.append(
-            f"Offline: {team['trouble']} The policy of {text.duration(now - team['heard'])} ago "
-            f"holds. Requests that wait to be sent: {team['unsent']:,}."
+            f"Offline, under the policy of {text.duration(now - team['heard'])} ago. Requests that "
+            f"wait to be sent: {team['unsent']:,}. The cause: {team['trouble']}"
         )
     if unknown := team["not_understood"]:
         lines.append(f"Paused until you upgrade hivewire, which cannot read: {text.some(unknown)}.")

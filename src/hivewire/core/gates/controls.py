@@ -128,7 +128,8 @@ def resume(hive: Hive, scope: Scope, now: float) -> list[str]:
         if agent.spending.over_budget
     ]
     if hive.gates_of(TEAM).switches:
-        lines.append(f"{'but ' * bool(lines)}the team is paused, and only its admin can lift that")
+        way = "only its admin can lift that: hivewire resume --team"
+        lines.append(f"{'but ' * bool(lines)}the team is paused, and {way}")
     nothing = "nobody was" if scope == HIVE else f"{hive.title(scope)} was not"
     return lines or [f"{nothing} paused or halted"]
 

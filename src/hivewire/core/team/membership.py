@@ -34,10 +34,10 @@ class Membership(Struct):
     def all_gates(self) -> object:
         return self.gates, self.own_gates, self.allowance, bool(self.trouble)
 
-    def today(self, now: float) -> date:
-        return datetime.fromtimestamp(now, ZoneInfo(self.zone)).date()
+    def date_of(self, moment: float) -> date:
+        return datetime.fromtimestamp(moment, ZoneInfo(self.zone)).date()
 
     def day(self, now: float) -> tuple[float, float]:
         """The start and the end of the team's day."""
-        start = datetime.combine(self.today(now), time(), ZoneInfo(self.zone))
+        start = datetime.combine(self.date_of(now), time(), ZoneInfo(self.zone))
         return start.timestamp(), (start + timedelta(days=1)).timestamp()

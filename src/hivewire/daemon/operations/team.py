@@ -84,7 +84,12 @@ async def team_join(context: Context, *, url: FilePath, cwd: FilePath) -> list[s
 async def team_leave(context: Context) -> list[str]:
     trouble = await context.watcher.team.leave()
     lines = ["Left the team. Its gates no longer hold here, and it keeps what it has been sent."]
-    return lines + [f"But it could not be told: {trouble}"] * bool(trouble)
+    lines += [f"But it could not be told, and will see this hive as silent: {trouble}"] * bool(
+        trouble
+    )
+    if unsent := context.runtime.store.outbox.count():
+        lines.append(f"Requests that it gets only if you join it again: {unsent:,}.")
+    return lines
 
 
 @handles(api.team_sync, fresh=True)
@@ -96,16 +101,24 @@ async def team_sync(context: Context) -> list[str]:
 
 @handles(api.team_private, writes=True)
 async def team_private(context: Context, *, project: FilePath, is_on: bool) -> list[str]:
-    link, scope = context.watcher.team, context.scope(None, project)
-    name = context.hive.projects.name_of(scope.name)
-    link.private = link.private | {name} if is_on else link.private - {name}
+    runtime = context.runtime
+    name = context.hive.projects.name_of(context.scope(None, project).name)
+    chosen = sharing.chosen_as_private(runtime)
+    sharing.choose_as_private(runtime, chosen | {name} if is_on else chosen - {name})
+    if not is_on and name in sharing.private_projects(runtime):
+        raise HiveError(
+            f"{name} stays private, since a folder above it is. See: hivewire team status"
+        )
     if not is_on:
         return [f"The team sees the name of {name} from now on."]
-    lines = [f"The team sees {name} and its agents as (private). Its costs and gates still count."]
+    lines = [
+        f"The team sees {name}, any project inside it, and their agents as (private).",
+        "That holds on this machine only. Its costs and the team's gates still count.",
+    ]
     if context.hive.team:
         lines.append("Requests that the team has already keep their project's name.")
         with suppress(HiveError):
-            await link.sync()
+            await context.watcher.team.sync()
     return lines
 
 
@@ -219,7 +232,7 @@ def _standing(context: Context) -> TeamStanding:
         "unsent": context.runtime.store.outbox.count(),
         "paused": bool(team.gates.switches),
         "not_understood": team.not_understood,
-        "private": sorted(context.watcher.team.private),
+        "private": sorted(sharing.chosen_as_private(context.runtime)),
     }
 
 
@@ -255,8 +268,9 @@ async def team_cost(
     def read(connection: "Connection", hello: Hello) -> list[CostRow]:
         return remote.database.costs(connection, by, first, last, name and name.lower(), label)
 
-    first = None if since is None else date.fromtimestamp(since)
-    last = None if until is None else date.fromtimestamp(max(until - 0.001, 0))
+    day_of = context.watcher.team.team.date_of
+    first = None if since is None else day_of(since)
+    last = None if until is None else day_of(max(until - 0.001, 0))
     label = project and sharing.project_name(
         context.hive.projects.name_of(context.project(project))
     )
@@ -270,7 +284,7 @@ async def team_page(context: Context, *, period: Label, most: Count = 50) -> Tea
     if not (team := context.hive.team):
         return None
     now, standing, resets_at = context.now, _standing(context), context.hive.team_day[1]
-    first, last = periods.days_of(period, team.today(now), date(1970, 1, 1))
+    first, last = periods.days_of(period, team.date_of(now), date(1970, 1, 1))
 
     def read(connection: "Connection", hello: Hello) -> TeamPage:
         def breakdown(key: TeamKey) -> Breakdown:
@@ -290,7 +304,7 @@ async def team_page(context: Context, *, period: Label, most: Count = 50) -> Tea
             "member_count": len(members),
             "agent_count": len(agents),
             "online": sum(each["state"] == "online" for each in members),
-            "silent": sum(each["state"] == "silent" for each in members),
+            "silent": sum(hive["state"] == "silent" for each in members for hive in each["hives"]),
             "working": sum(each["state"] == "working" and not each["silent"] for each in agents),
             "today_text": text.dollars(*today),
             "caps": views.caps(overview, resets_at),

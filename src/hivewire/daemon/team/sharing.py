@@ -1,14 +1,17 @@
 """What the team gets to see. Nothing else leaves the machine."""
 
+import json
 import re
 import socket
 from collections.abc import Collection
+from pathlib import PurePath
 from typing import Any
 
 from hivewire import __version__, text
 from hivewire.api.results import AgentView
 from hivewire.core.hive import Hive
 from hivewire.core.team.membership import Membership
+from hivewire.daemon.runtime import Runtime
 from hivewire.protocol.team import (
     MAX_AGENTS,
     MAX_NAME,
@@ -23,6 +26,8 @@ from hivewire.views import agents
 
 MAX_USD, MAX_TOKENS = 10**9, 10**12  # past which the database would refuse the whole report
 
+PRIVATE_PROJECTS = "private projects"  # a setting
+
 WHAT_IS_SHARED = [
     "From now on, every member of the team can see:",
     "  this machine's name, its version of hivewire, and when it was last heard;",
@@ -32,6 +37,25 @@ WHAT_IS_SHARED = [
     "No prompt, answer, command, branch or path leaves this machine, nor anything from before now.",
     "To hide the name of a project: hivewire team private PATH",
 ]
+
+
+def chosen_as_private(runtime: Runtime) -> set[str]:
+    """By their names, which follow a repository that is moved."""
+    return set(json.loads(runtime.store.settings.get(PRIVATE_PROJECTS) or "[]"))
+
+
+def choose_as_private(runtime: Runtime, names: set[str]) -> None:
+    runtime.store.settings.set(PRIVATE_PROJECTS, json.dumps(sorted(names)))
+
+
+def private_projects(runtime: Runtime) -> set[str]:
+    """Those that were chosen, and those in their folders."""
+    chosen, names = chosen_as_private(runtime), runtime.hive.projects.names
+    folders = [root for root, name in names.items() if name in chosen]
+    inside = (
+        n for root, n in names.items() for each in folders if PurePath(root).is_relative_to(each)
+    )
+    return chosen.union(inside)
 
 
 def _fit(name: str) -> str:
@@ -99,7 +123,7 @@ def report(
         hive=team.hive,
         host=_fit(socket.gethostname().partition(".")[0]),
         release=__version__,
-        day=team.today(now).isoformat(),
+        day=team.date_of(now).isoformat(),
         agents=shown or SharedFloor([], 0),
         usage=[_request(row, private) for row in rows],
         has_left=shown is None,

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 ROWS_AT_ONCE = 500
 HURRIED_SECONDS = 3  # between exchanges, while agents are at work close to a cap
 TELL_SECONDS = 300  # of being offline, after which the operator is notified
-PRIVATE_PROJECTS = "private projects"  # a setting
+OWN_ID = "team hive"  # a setting
 
 Answer = TypeVar("Answer")
 
@@ -60,15 +60,6 @@ class TeamLink:
         if not self._hive.team:
             raise HiveError("this hive is in no team. See: hivewire team --help")
         return self._hive.team
-
-    @property
-    def private(self) -> set[str]:
-        """The names of projects."""
-        return set(json.loads(self._runtime.store.settings.get(PRIVATE_PROJECTS) or "[]"))
-
-    @private.setter
-    def private(self, names: set[str]) -> None:
-        self._runtime.store.settings.set(PRIVATE_PROJECTS, json.dumps(sorted(names)))
 
     def address(self) -> "Address":
         try:
@@ -102,11 +93,19 @@ class TeamLink:
                 )
             write_private(runtime.paths.team_login, json.dumps(address).encode())
             if not team:
-                runtime.store.outbox.fill_from(None)
+                hive_id = self._own_id(f"{hello.team} {hello.member}")
                 runtime.store.outbox.fill_from(now)
-                hive_id = secrets.token_hex(8)
                 self._become(Membership(hello.team, hello.member, hello.zone, hive_id, now, now))
                 runtime.commit_or_raise()
+
+    def _own_id(self, membership: str) -> str:
+        """Back in the same team, it is the same hive, and sends what it still owes."""
+        store = self._runtime.store
+        hive_id, _, earlier = (store.settings.get(OWN_ID) or "").partition(" ")
+        if earlier != membership:
+            store.outbox.empty()
+            store.settings.set(OWN_ID, f"{(hive_id := secrets.token_hex(8))} {membership}")
+        return hive_id
 
     async def leave(self) -> str | None:
         """Returns why the team could not be told, if so."""
@@ -116,9 +115,9 @@ class TeamLink:
                 while not await self._exchange(is_leaving=True):
                     pass
             except HiveError as error:
-                trouble = (
-                    f"{error} Requests that {self.team.member} never sent: {outbox.count():,}."
-                )
+                if not self._hive.team:
+                    raise
+                trouble = str(error)
             self._become(None)
             self._runtime.commit_or_raise()
             outbox.fill_from(None)
@@ -169,7 +168,7 @@ class TeamLink:
 
     async def _exchange(self, is_leaving: bool = False) -> bool:
         """Returns whether nothing was left to send."""
-        runtime, hive, private = self._runtime, self._hive, self.private
+        runtime, hive, private = self._runtime, self._hive, sharing.private_projects(self._runtime)
         self._last = now = time.time()
         runtime.keep_up(now)
         runtime.commit()  # on a full disk, the policy must still get here

@@ -11,7 +11,7 @@ from hivewire import team as remote
 from hivewire.config.settings import Otlp
 from hivewire.core.journal import Notice
 from hivewire.daemon.runtime import Runtime
-from hivewire.daemon.team.sharing import project_name
+from hivewire.daemon.team.sharing import private_projects, project_name
 from hivewire.errors import HiveError
 from hivewire.platform.loops import aside
 from hivewire.store.database import Tables
@@ -60,10 +60,11 @@ class Tracer:
         hive, store = self._runtime.hive, self._runtime.store
         # With all stored, the journal is as far as the agents' states.
         last_seq = self._runtime.commit() and store.journal.start_of_last(None, 0)
+        private = private_projects(self._runtime)
         agents = {
             agent.agent_id: remote.spans.Facts(
                 agent.engine,
-                agent.project and project_name(hive.projects.name_of(agent.project)),
+                agent.project and project_name(hive.projects.name_of(agent.project), private),
                 agent.session.model,
                 agent.turn.number if agent.in_turn else None,
             )
@@ -80,7 +81,7 @@ class Tracer:
             elif self._id < last_id:
                 after, self._id = self._id, min(self._id + AT_ONCE, last_id)
                 for payer, sample in tables.ledger.on_the_wire(after, self._id):
-                    project = payer.project and project_name(payer.project)
+                    project = payer.project and project_name(payer.project, private)
                     spans.take_request(payer.agent_id, payer.engine, project, sample)
             else:
                 spans.settle(agents)
@@ -90,7 +91,7 @@ class Tracer:
         with self._runtime.failing_alone("making spans"):
             while await store.read(take_some):
                 pass
-        self._note("the collector does not take them." if spans.has_failed else None)
+        self._note(spans.failure)
 
     def _note(self, failure: str | None) -> None:
         if failure and not self._runtime.otlp_failure:

@@ -13,13 +13,13 @@ const below = (...words) => h("span.note", words.filter(Boolean).join(" · "));
 const rest = (shown, total) => total > shown.length && note(`… and ${(total - shown.length).toLocaleString()} more`);
 
 function memberRow({ name, state, heard, cost_text, hives }) {
-  const machine = ({ host, state: its, agents, left_out: more }) =>
-    below(host, its !== state && its, agents === null && "its agents cannot be read", more > 0 && `${more} agents are not shown`);
+  const machine = ({ host, version, state: its, agents, left_out: more }) =>
+    below(host, version, its !== state && its, agents === null && "its agents cannot be read", more > 0 && `${more} agents are not shown`);
   return [[name, hives.map(machine)], [chip(state), state !== "online" && heard && below(`since ${moment(heard)}`)], cost_text];
 }
 
-function agentRow({ user, agent_id: name, project, engine, state, marks, silent, cost_text }) {
-  return [user, [name, below(project, engine)], [chip(silent ? "silent" : state), below(silent && `was ${state}`, ...marks)], cost_text];
+function agentRow({ user, agent_id: name, project, engine, model, state, marks, silent, cost_text }) {
+  return [user, [name, below(project, engine, model)], [chip(silent ? "silent" : state), below(silent && `was ${state}`, ...marks)], cost_text];
 }
 
 function capRow({ who, cap, cap_text, used, used_text, period }) {
@@ -34,8 +34,8 @@ function report(team) {
       "div.stats",
       figure("Today", today_text, `the day of ${zone}`),
       figure("Online", online, `of ${member_count}; you are ${member}`),
-      figure("Silent", silent, "their latest costs may be missing"),
-      figure("Working", working, `of ${agent_count} agents`),
+      figure("Silent hives", silent, silent ? "their latest costs may be missing" : "all are heard"),
+      figure("Working", working, `of ${agent_count} running`),
     ),
     caps.length > 0 && section("Caps", table(["Who", "Cap", "Used today"], caps.map(capRow))),
     h("div.thirds", breakdowns.map(breakdown)),
