@@ -237,6 +237,15 @@ def test_a_rule_holds_in_any_worktree_and_after_any_cd(project):
     assert project.match("Edit(src/*)", "Write", {"file_path": "a.py"}, **in_api)
 
 
+def test_a_glob_is_followed_through_a_linked_folder_and_a_linked_file(project):
+    (project.home / "links").mkdir()
+    (project.home / "links/folder").symlink_to(project.root / "secrets")
+    (project.home / "links/file").symlink_to(project.root / "secrets/db.txt")
+    for pattern in ("~/links/fo*/*", "~/links/fi*"):
+        assert project.catches("Read(secrets/db.txt)", f"cat {pattern}")
+        assert not project.catches("Read(secrets/other.txt)", f"cat {pattern}")
+
+
 def test_a_rule_may_name_a_symlink(project):
     (project.home / "Dotfiles/aws").mkdir(parents=True)
     (project.home / ".aws").symlink_to(project.home / "Dotfiles/aws")

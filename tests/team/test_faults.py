@@ -121,3 +121,22 @@ def test_a_stand_in_for_unknown_usage_is_withdrawn(team, hive):
     hive.sql("DELETE FROM ledger WHERE usd IS NULL")
     hive.cli("up")
     assert is_exact(team) and team.costs() == {"ada": (1, 1)}
+
+
+def test_offline_a_new_day_starts_from_zero_and_the_operator_is_told(team, hive, upstream):
+    team.lead.cli("budget", "--team", "--usd", "5")
+    spend(team.lead, 5)
+    team.lead.op("team_sync")
+    hive.op("team_sync")
+    assert denial(hive.send("PreToolUse", **bash("ls")))
+    hive.cli("down", "--force")
+    team.lead.cli("team", "remove", "ada")
+    for field in ("heard", "elsewhere_on"):
+        earlier = f"json_set(value, '$.{field}', json_extract(value, '$.{field}') - 86400)"
+        hive.sql(f"UPDATE settings SET value = {earlier} WHERE name = 'team'")
+    hive.configure(f'notify = {{desktop = false, urls = ["json://127.0.0.1:{upstream.port}"]}}')
+    hive.cli("up")
+    until(lambda: any(b"cannot reach its team" in each.body for each in upstream.requests))
+    assert not denial(hive.send("PreToolUse", **bash("ls")))
+    spend(hive, 5)
+    assert denial(hive.send("PreToolUse", **bash("ls")))

@@ -11,6 +11,9 @@ class Disk:
     def resolved(self, path: str) -> str:
         return path
 
+    def all_resolved(self, paths: list[str]) -> Iterator[str]:
+        return map(self.resolved, paths)
+
     def exists(self, path: str) -> bool:
         return False
 

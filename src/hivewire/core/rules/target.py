@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,7 @@ from hivewire.protocol.rule import Rule
 SECONDS = 3.0  # for all the checks of one call
 MAX_WORK = 50_000_000  # characters compared for one call, in the worst case
 QUICK_WORK = 300_000
+AT_ONCE = 200  # of a glob's files
 QUICK_TEXT = 3_000  # characters of a call that take no time to speak of
 
 
@@ -136,6 +138,9 @@ class Target:
                 )
             else:
                 tops = self.disk.expanded(path)
+        while use.is_glob and not sweep and (some := list(islice(tops, AT_ONCE))):
+            paths = dict.fromkeys([*some, *self.disk.all_resolved(some)])
+            yield from paths if wanted("\n".join(paths)) else ()
         for top in tops:
             if sweep and self.disk.is_folder(top):
                 self.take_time()

@@ -7,6 +7,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,6 +41,14 @@ class RealDisk(Disk):
         if len(path) > 4096:
             return posixpath.normpath(path)
         return portable(os.path.realpath(_native(path)), "")
+
+    def all_resolved(self, paths: list[str]) -> Iterator[str]:
+        """Each folder is resolved only once."""
+        real = cache(self.resolved)
+        for path in paths:
+            folder, name = posixpath.split(path)
+            is_plain = not (WINDOWS or os.path.islink(_native(path)))  # which misses a junction
+            yield posixpath.join(real(folder), name) if is_plain else self.resolved(path)
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(_native(path))
