@@ -98,6 +98,17 @@ def test_killed_or_frozen_it_answers_again(hive, resident):
 
 
 @pytest.mark.slow
+def test_an_idle_agents_is_started_again_and_the_journal_says_so(hive, resident):
+    hive.shim("Stop")
+    hive.reaches("idle")
+    for each in (old := resident.processes()):
+        each.kill()
+    until(lambda: set(resident.processes()).isdisjoint(old))
+    until(lambda: "resident-restarted" in str(hive.events()))
+    assert resident.denies("rm x")
+
+
+@pytest.mark.slow
 def test_its_gates_hold_whatever_becomes_of_the_daemon(hive, resident):
     read = {"tool_name": "Read", "tool_input": {"file_path": "a"}}
     hive.kill_daemon()

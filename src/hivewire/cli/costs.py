@@ -84,9 +84,11 @@ def _zone_of_the_team() -> tzinfo | None:
 
 
 def _of_the_team(query: dict[str, Any], zone: tzinfo | None) -> list[CostRow]:
+    if zone and (query["since"] or query["until"] or query["by"] in PERIODS):
+        output.remark(f"The team's days are those of {zone}.")
     for end in ("since", "until"):
         if query[end] and (moment := datetime.fromtimestamp(query[end], zone)).time() != time():
-            output.remark(f"The team's costs are by whole days, so all of {moment.date()} counts.")
+            output.remark(f"Only whole days are kept, so all of {moment.date()} counts.")
     return arguments.patient_client().call(api.team_cost, **query)
 
 

@@ -181,6 +181,7 @@ def answer(
     listed = {hold.id: (agent, hold) for agent, hold in open_holds(hive)}
     if (wanted := hold_id.strip().lower()) not in listed:
         hint = did_you_mean(hold_id, listed)
+        hint = " That is an agent's name: give the call's id." if hold_id in hive.agents else hint
         raise HiveError(f'nothing waits under "{hold_id}".{hint} See: hivewire approvals')
     agent, hold = listed[wanted]
     name, verdict = agent.agent_id, "approved" if approve else "rejected"

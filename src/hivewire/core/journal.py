@@ -33,6 +33,7 @@ class EntryKind(StrEnum):
     BREAKER_WARNED = "breaker-warned"
     BREAKER_TRIPPED = "breaker-tripped"
     LINK_LOST = "link-lost"
+    RESIDENT_RESTARTED = "resident-restarted"
     SUSPENDED = "suspended"
     CONTINUED = "continued"
     STEER_QUEUED = "steer-queued"

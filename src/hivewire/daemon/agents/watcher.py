@@ -12,7 +12,8 @@ import psutil
 from hivewire import engines
 from hivewire.core import approvals
 from hivewire.core.agents import inference, links
-from hivewire.core.agents.agent import Agent
+from hivewire.core.agents.agent import Agent, Process
+from hivewire.core.journal import Entry, EntryKind
 from hivewire.core.spending import budgets
 from hivewire.daemon.agents import ending, suspending
 from hivewire.daemon.agents.link_monitor import LinkMonitor
@@ -52,6 +53,7 @@ class Watcher:
         self.logs, self.history = LogReader(runtime, self.usage), Importer(runtime)
         self.repricer, self._scanner = Repricer(runtime), Scanner()
         self._rounds = 0
+        self._without_resident: set[str] = set()  # launches, at the last look
         self.team = TeamLink(runtime)
         self.outsiders = Outsiders(self._scanner)
         self.answers, self.surveys = Answers(runtime), Surveys(runtime)
@@ -181,13 +183,25 @@ class Watcher:
                 seen = State.WORKING  # no hook says that a dialog has been answered
             if not process.has_reported and seen is State.WORKING:
                 links.saw_work(agent, now)
-        if process and engine.has_a_resident and agent.in_turn and not process.being_killed:
-            with suppress(OSError):
-                residents.keep_up(
-                    self._runtime.paths, agent.agent_id, process.launch_id, process.pid
-                )
+        if process and engine.has_a_resident and (agent.in_turn or process.has_reported):
+            self._keep_resident_up(agent, process, now)
         if agent.state is not State.IDLE and not (process and process.suspended):
             inference.observe(hive, agent, seen, now)
         inference.review_interruption(hive, agent, now)
         links.review(hive, agent, now)
         approvals.expire(hive, agent, now)
+
+    def _keep_resident_up(self, agent: Agent, process: Process, now: float) -> None:
+        """Also while it is idle, or the first calls of its next turn would be blocked."""
+        paths, launch_id = self._runtime.paths, process.launch_id
+        with suppress(OSError):
+            if process.being_killed or not residents.keep_up(
+                paths, agent.agent_id, launch_id, process.pid
+            ):
+                self._without_resident.discard(launch_id)
+            elif launch_id not in self._without_resident and lives(*process.identity):
+                self._without_resident.add(launch_id)
+                words = "it had been killed, so calls may have been blocked"
+                self._runtime.hive.log(
+                    Entry(now, agent.agent_id, EntryKind.RESIDENT_RESTARTED, summary=words)
+                )
