@@ -265,7 +265,10 @@ def drop(ids: tuple[str, ...]) -> None:
 
 @click.command()
 @click.option(
-    "--since", metavar="WHEN", callback=arguments.moment, help="Default: a day, or the last run."
+    "--since",
+    metavar="WHEN",
+    callback=lambda ctx, option, typed: arguments.moment(typed, "since"),
+    help="Default: a day, or the last run.",
 )
 @_project
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
