@@ -32,6 +32,7 @@ def test_from_nothing_to_a_team_and_back_over_tls(lead, hive, newest):
         spend(hive, 2)
         assert "Sent " in hive.cli("team", "sync").stdout
         assert [(row["key"], row["usd"]) for row in lead.json("cost", "--team")] == [("ada", 2)]
+        assert [agent["usd"] for agent in lead.json("ps", "--team")] == [2]
         members = lead.json("team", "status")["members"]
         assert [(each["name"], each["state"]) for each in members] == [
             ("ada", "online"),

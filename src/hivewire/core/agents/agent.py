@@ -160,6 +160,7 @@ class Spending(Struct, omit_defaults=True):
     total: Spend = Spend()
     by_workers: Spend = Spend()  # those that it has started, and theirs
     passed_on: Spend = Spend()  # how much of its total its launcher and its task know of
+    before_team: Spend = Spend()  # its total when the hive joined, which the team is not told
     last_unpriced: tuple[str | None, float] | None = None  # that request's model and time
     over_budget: tuple[StopReason, str] | None = None
     warned_of: list[str] = []  # caps

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from hivewire import __version__, text
-from hivewire.api.results import AgentView
+from hivewire.core.agents.agent import Agent
 from hivewire.core.hive import Hive
 from hivewire.core.team.membership import Membership
 from hivewire.daemon.runtime import Runtime
@@ -77,7 +77,16 @@ def _model_name(name: str | None) -> str:
     return _last_part(name or "") if is_path else _fit(name or "")
 
 
-def _agent(view: AgentView, private: Collection[str], now: float) -> SharedAgent:
+def keep_back_the_past(hive: Hive) -> None:
+    """On joining. Also for the agents that have exited, whose names may be used again."""
+    for agent in hive.agents.values():
+        if agent.spending.before_team != agent.spending.total:
+            agent.spending.before_team = agent.spending.total
+            hive.touch(agent)
+
+
+def _agent(hive: Hive, agent: Agent, private: Collection[str], now: float) -> SharedAgent:
+    view, spent = agents.describe(hive, agent), agent.spending.total + -agent.spending.before_team
     project = project_name(view["project"], private)
     return SharedAgent(
         agent_id=PRIVATE if project == PRIVATE else view["agent_id"],  # it often has the project's
@@ -87,8 +96,8 @@ def _agent(view: AgentView, private: Collection[str], now: float) -> SharedAgent
         state=view["state"],
         seconds=round(max(now - view["since"], 0)),
         marks=view["marks"],
-        usd=view["usd"] and min(max(view["usd"], 0), MAX_USD),
-        unpriced=max(view["unpriced"], 0),
+        usd=spent.usd and min(max(round(spent.usd, 9), 0), MAX_USD),
+        unpriced=max(spent.unpriced, 0),
         context_used=view["context"]["used"],
         context_size=view["context"]["size"],
     )
@@ -111,7 +120,7 @@ def _request(row: Any, private: Collection[str]) -> SharedRequest:
 
 def floor(hive: Hive, private: Collection[str], now: float) -> SharedFloor:
     present = sorted(hive.present(), key=lambda agent: (not agent.in_turn, -agent.since))
-    shown = [_agent(agents.describe(hive, agent), private, now) for agent in present[:MAX_AGENTS]]
+    shown = [_agent(hive, agent, private, now) for agent in present[:MAX_AGENTS]]
     return SharedFloor(shown, len(present) - len(shown))
 
 

@@ -95,6 +95,7 @@ class TeamLink:
             if not team:
                 hive_id = self._own_id(f"{hello.team} {hello.member}")
                 runtime.store.outbox.fill_from(now)
+                sharing.keep_back_the_past(self._hive)
                 self._become(Membership(hello.team, hello.member, hello.zone, hive_id, now, now))
                 runtime.commit_or_raise()
 
