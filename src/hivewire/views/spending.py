@@ -1,7 +1,16 @@
 """Caps, plans and costs as they are shown."""
 
 from hivewire import text
-from hivewire.api.results import CapView, CostRow, PlanView, WindowView, WordedCost
+from hivewire.api.results import (
+    Breakdown,
+    CapView,
+    CostKey,
+    CostRow,
+    PlanView,
+    TeamKey,
+    WindowView,
+    WordedCost,
+)
 from hivewire.core.gates.scopes import HIVE, Scope
 from hivewire.core.hive import Hive
 from hivewire.core.spending import limits, quotas
@@ -81,6 +90,10 @@ def plans(hive: Hive, now: float) -> list[PlanView]:
         for account, windows in sorted(hive.quotas.items())
         if windows
     ]
+
+
+def breakdown(key: CostKey | TeamKey, rows: list[CostRow], most: int) -> Breakdown:
+    return {"by": key, "rows": list(map(worded_cost, rows[:most])), "total": len(rows)}
 
 
 def worded_cost(row: CostRow) -> WordedCost:

@@ -70,20 +70,25 @@ def announce(hive: Hive, before: Membership | None, now: float) -> None:
         log(EntryKind.PAUSE if gates.switches else EntryKind.RESUME)
         if gates.switches:
             hive.notices.append(Notice(None, "config", "is paused by its team"))
-    if _money(before)[:3] != _money(hive.team)[:3]:
+    if _all_caps(before) != _all_caps(hive.team):
         log(EntryKind.BUDGET)
 
 
-def _money(team: Membership | None) -> tuple[Caps, Caps, float | None, bool]:
-    if not team:
-        return Caps(), Caps(), None, False
-    return team.gates.caps, team.own_gates.caps, team.allowance, bool(team.trouble)
+def _all_caps(team: Membership | None) -> tuple[Caps, Caps, float | None]:
+    return (
+        (team.gates.caps, team.own_gates.caps, team.allowance) if team else (Caps(), Caps(), None)
+    )
+
+
+def _is_offline(team: Membership | None) -> bool:
+    return bool(team and team.trouble)
 
 
 def wake_the_freed(hive: Hive, before: Membership | None, stopped: set[str], now: float) -> None:
     """`stopped` are the agents that were over a cap. A new day alone wakes none of them."""
     is_resumed = before and before.gates.switches and not hive.gates_of(TEAM).switches
-    may_spend = _money(before) != _money(hive.team)
+    may_spend = _all_caps(before) != _all_caps(hive.team)
+    may_spend |= _is_offline(before) != _is_offline(hive.team)
     for agent in hive.present():
         if is_resumed:
             wake_if_cut_short(hive, agent, ("halted",), now)

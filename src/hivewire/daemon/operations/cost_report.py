@@ -5,7 +5,7 @@ from typing import Literal
 
 from hivewire import text
 from hivewire.api import operations as api
-from hivewire.api.results import Breakdown, CostKey, CostReport, WordedCost
+from hivewire.api.results import CostKey, CostReport, WordedCost
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.platform.clock import midnight
 from hivewire.protocol.values import Count, FilePath, Label
@@ -49,11 +49,6 @@ async def costs(
             row = tables.totals.overall(chosen._replace(since=since, until=until))
             return spending.worded_cost({**row, "key": label})
 
-        def breakdown(key: CostKey) -> Breakdown:
-            rows = tables.totals.by(key, chosen)
-            worded = list(map(spending.worded_cost, rows[:most]))
-            return {"by": key, "rows": worded, "total": len(rows)}
-
         total = overall(None, chosen.since, chosen.until)
         lately = overall(None, context.now - BURN_SECONDS, None)
         burn = lately["usd"] * 3600 / BURN_SECONDS if lately["usd"] else None
@@ -65,7 +60,9 @@ async def costs(
             "total": total,
             "unit": fitting,
             "series": [overall(*bar) for bar in periods.bars(first, last, fitting)],
-            "breakdowns": list(map(breakdown, KEYS)),
+            "breakdowns": [
+                spending.breakdown(by, tables.totals.by(by, chosen), most) for by in KEYS
+            ],
             "cache_share": total["cache_read"] / taken_in if taken_in else None,
             "burn_text": "unknown"
             if burn is None and lately["unpriced"]

@@ -289,8 +289,7 @@ async def team_page(context: Context, *, period: Label, most: Count = 50) -> Tea
     def read(connection: "Connection", hello: Hello) -> TeamPage:
         def breakdown(key: TeamKey) -> Breakdown:
             rows = remote.database.costs(connection, key, since, until, None, None)
-            worded = list(map(spending.worded_cost, rows[:most]))
-            return {"by": key, "rows": worded, "total": len(rows)}
+            return spending.breakdown(key, rows, most)
 
         since, until = (None, None) if period == "all" else (first, last)
         overview = remote.database.overview(connection)
