@@ -58,6 +58,7 @@ def test_a_conflict_changes_nothing_and_can_be_sent_to_the_agent(shop, hive):
     hive.cli("merge", "bob", "--send", ok=False)
     assert "a.txt" in context(hive.send("UserPromptSubmit"))
     hive.send("Stop")
+    assert "a merge under way, and work of its own" in hive.error("rm", "bob")
     git(tree, "add", "a.txt")
     assert "markers are left in a.txt" in hive.cli("merge", "bob", ok=False).stderr
     assert shop.head() == before and not shop.git("status", "-s")

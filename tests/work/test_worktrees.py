@@ -111,6 +111,11 @@ def test_two_agents_that_change_one_file_are_told_once(shop, hive, options):
     for name, other in (("ada", "bob"), ("bob", "ada")):
         told = context(hive.send("UserPromptSubmit", agent=name))
         assert told.count(f"Agent {other} has also changed a.txt.") == 1
+    if options:
+        edit("ada", "b.txt")
+        until(lambda: hive.agent("bob")["queued_steers"])
+        hive.cli("rm", "ada", "--force")
+        assert not hive.agent("bob")["queued_steers"]
 
 
 def test_a_slow_look_at_a_change_holds_up_no_restart(shop, hive):

@@ -120,7 +120,7 @@ def check_room(git: Git, branch: str, old: str, new: str) -> None:
         if files := [name for name in _touched(git, old, new) if name in edited]:
             raise InTheWay(
                 f"nothing was merged: {checkout} has uncommitted changes to {some(files)}. "
-                "Commit or stash them, and merge again."
+                "Commit or move them, or run git stash -u, and merge again."
             )
 
 

@@ -30,7 +30,10 @@ def check_removable(tree: Path, project: Path, target: str | None) -> None:
         return
     git, keep = Git(tree), f"To keep that: hivewire merge {name}."
     if files := worktrees.uncommitted(tree):
-        raise HiveError(f"{tree} has uncommitted changes: {some(files)}. {keep} {discard}")
+        what = f"uncommitted changes: {some(files)}"
+        if git.commit_of("MERGE_HEAD"):  # those would be the target's files, and not its own
+            what = f"a merge under way, and work of its own. See: hivewire diff {name}"
+        raise HiveError(f"{tree} has {what}. {keep} {discard}")
     if files := _ignored_work(tree, project):
         raise HiveError(f"{tree} has files that git ignores: {some(files)}. Move them. {discard}")
     if files := _nested_work(git):

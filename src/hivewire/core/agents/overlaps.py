@@ -32,9 +32,18 @@ def review(hive: Hive, agent: Agent, changed: Mapping[str, set[str]], now: float
                 "or settle it with them by mail."
             )
             steering.queue_steer(
-                hive, reader, words, FROM_HIVE, now, f"{TOPIC} {now}{writer.agent_id}"
+                hive, reader, words, FROM_HIVE, now, f"{TOPIC} {writer.agent_id} {now}"
             )
             summary = f"with {writer.agent_id}: {summarise(names)}"
             hive.log(Entry(now, reader.agent_id, EntryKind.OVERLAP, summary=summary))
         words = f"and {other.agent_id} have changed the same file{'s' * (len(files) > 1)}"
         hive.notices.append(Notice(agent.agent_id, "overlap", words, names))
+
+
+def withdraw(hive: Hive, gone: Agent) -> None:
+    """Nobody is told any more to settle it with an agent that has been removed."""
+    for other in hive.agents.values():
+        queued = len(other.steers)
+        other.drop_steers(f"{TOPIC} {gone.agent_id} ")
+        if len(other.steers) != queued:
+            hive.touch(other)

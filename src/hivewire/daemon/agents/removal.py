@@ -4,6 +4,7 @@ import asyncio
 import time
 from pathlib import Path
 
+from hivewire.core.agents import overlaps
 from hivewire.core.agents.agent import Agent
 from hivewire.core.journal import Entry, EntryKind
 from hivewire.daemon.agents import ending, forgetting
@@ -64,6 +65,7 @@ async def remove(runtime: Runtime, watcher: Watcher, agent: Agent, force: bool) 
     if worktree:
         where = (tree, project, worktree.target, runtime.paths)
         lines += await asyncio.to_thread(removing.remove, *where, force)
+        overlaps.withdraw(runtime.hive, agent)
     return lines + [f"forgot {name}"] * await forgetting.forget(runtime, agent)
 
 
