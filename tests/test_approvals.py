@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from hivewire.demo.script import call
+from hivewire.protocol import offline
 from tests.support.bridge import Proxy
 from tests.support.hive import bash, context, denial, until
 
@@ -134,6 +135,19 @@ def test_a_hold_outlasts_a_restart_and_is_denied_by_a_crash(hive, attempt):
     assert not refusal.done()
     hive.kill_daemon()
     assert "not answering" in refusal.result()
+
+
+def test_a_call_that_is_asked_again_of_the_departing_daemon_is_listed_once(hive):
+    hive.cli("ask", "--all", "Bash")
+    frame = b"hivewire/1\tbob\t\tclaude\tPreToolUse\t1\t%b\n" % json.dumps(PUBLISH).encode()
+    with hive.connect() as first, hive.connect() as again:
+        first.sendall(frame)
+        [hold] = hive.held()
+        hive.op("make_way")
+        assert first.makefile("rb").read().endswith(offline.RESTARTING)
+        again.sendall(frame)
+        assert again.makefile("rb").read().endswith(offline.RESTARTING)
+    assert [each["id"] for each in hive.json("approvals")] == [hold["id"]]
 
 
 def test_a_client_that_hangs_up_clears_its_hold_but_one_that_half_closes_does_not(hive):

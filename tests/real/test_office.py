@@ -1,16 +1,17 @@
 """Waking, mail and the god agent, on real CLIs in the background."""
 
 import shlex
-import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import suppress
 from datetime import datetime
 
 import psutil
 import pytest
 
 from hivewire import engines
+from hivewire.api.client import DaemonAway
 from hivewire.demo.script import Step
+from hivewire.platform import system
 from hivewire.protocol.events import WAKE_LINE
 from tests.support import clis
 from tests.support.hive import HIVEWIRE, is_gone, until
@@ -41,12 +42,16 @@ def not_woken(hive):
 def deafen(hive):
     """From now on its events pass for an earlier launch's. So it seems idle whatever it does, is
     handed no mail, and only its screen can tell whether to type."""
-    hive.op("make_way")
-    until(lambda: not hive.paths.socket.exists())
-    with closing(sqlite3.connect(hive.paths.database)) as database, database:
-        database.execute(
-            "UPDATE agents SET record = json_set(record, '$.process.launch_id', 'other')"
-        )
+
+    def has_made_way():
+        with suppress(DaemonAway):
+            hive.op("make_way")
+        return system.try_lock(lock.fileno())
+
+    # A daemon stores its agents until it lets go of the lock, and a hook may start the next one.
+    with hive.paths.lock.open() as lock:
+        until(has_made_way)
+        hive.sql("UPDATE agents SET record = json_set(record, '$.process.launch_id', 'other')")
     hive.cli("up")
 
 

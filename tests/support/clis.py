@@ -96,7 +96,8 @@ class RealCli:
 
     def spawn(self, *args, options=()):
         self.hive.cli("spawn", *self.command(*args, options=options)[1:], env=self.env)
-        self.hive.shows(self.ready, self.name)
+        if "--prompt" not in options:  # or the opening screen may be gone before we look
+            self.hive.shows(self.ready, self.name)
 
     def headless(self, prompt):
         return ["-p", prompt]

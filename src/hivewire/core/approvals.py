@@ -169,10 +169,15 @@ def after_restart(hive: Hive, now: float) -> None:
             plain = {"command": hold.summary}  # for a short command, the summary is the whole input
             if fingerprints.of_input(hold.tool_name, plain, _SHELL_CALL) == hold.fingerprint:
                 hold.tool_input = plain
-            if hold.status == "held":
-                lapse(hive, agent, hold, now)
-            elif hold.status == "prompt":
-                hold.expires_at = hold.verdict = None
+            cut_off(hive, agent, hold, now)
+
+
+def cut_off(hive: Hive, agent: Agent, hold: Hold, now: float) -> None:
+    """Its client no longer waits, but takes the hold up again if it asks anew."""
+    if hold.status == "held":
+        lapse(hive, agent, hold, now)
+    elif hold.status == "prompt":
+        hold.expires_at = hold.verdict = None
 
 
 def answer(

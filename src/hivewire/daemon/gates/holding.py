@@ -26,9 +26,11 @@ async def await_answer(
     deadline = time.monotonic() + seconds
     if our_client:
         await connection.send(offline.HELD + b"%d\n" % (seconds + MARGIN))
-    while approvals.pending(hive, agent, hold_id) and time.monotonic() < deadline:
+    while (hold := approvals.pending(hive, agent, hold_id)) and time.monotonic() < deadline:
         if runtime.stopping.is_set():
             if our_client:
+                # At once, since its next try may still reach us, and must find the same hold.
+                approvals.cut_off(hive, agent, hold, time.time())
                 await connection.send(offline.RESTARTING)
                 return None
             break
