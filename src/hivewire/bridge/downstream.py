@@ -14,7 +14,16 @@ class Downstream:
         self.response = web.StreamResponse(
             status=reply.status, reason=reply.reason, headers=end_to_end(reply.headers)
         )
+        self.note_write()
+
+    def note_write(self) -> None:
         self.last_write = asyncio.get_running_loop().time()
+
+    @property
+    def takes_chunks(self) -> asyncio.Transport | None:
+        """The CLI's connection, once a body in HTTP chunks has begun on it."""
+        is_chunked = self.begun and self.response.headers.get("Transfer-Encoding") == "chunked"
+        return self._request.transport if is_chunked else None
 
     @property
     def begun(self) -> bool:
@@ -32,7 +41,7 @@ class Downstream:
         if not self.response.prepared:
             await self.begin()
         await self.response.write(data)
-        self.last_write = asyncio.get_running_loop().time()
+        self.note_write()
 
     def cut(self) -> None:
         """Hang up without the mark that ends a body, so that it cannot pass for a whole one."""

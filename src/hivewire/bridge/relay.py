@@ -69,7 +69,7 @@ class Relay:
             return error_reply(dialect or self._dialects[0], 502, self._upstream.explain(error))
 
     def _refusal(self, request: web.BaseRequest) -> tuple[int, str] | None:
-        headers, target = request.headers, request.message.path
+        headers, target = request.headers, request.raw_path
         if not LOOPBACK_HOST.fullmatch(headers.get("Host", "")):
             return 403, "hivewire answers only under a loopback host name."
         if "Origin" in headers or "Sec-Fetch-Site" in headers:

@@ -18,6 +18,7 @@ from hivewire.bridge.dialects.base import ToolCall, Usage
 from hivewire.bridge.downstream import Downstream
 from hivewire.bridge.framing import MAX_EVENT
 from hivewire.bridge.link import Link
+from hivewire.bridge.shortcut import Shortcut
 from hivewire.bridge.tap import Tap, TooLate
 from hivewire.protocol.bridging import Role
 from hivewire.protocol.events import Kind
@@ -56,7 +57,8 @@ class ModelReply:
         if self._as_it_came is None:
             await self._begin()
         try:
-            async for chunk in self._reply.content.iter_any():
+            shortcut = Shortcut(self._reply)
+            while chunk := await self._read(shortcut):
                 await self._relay_chunk(chunk)
             self.tap.finish()
             if not (self.tap.reader.ended or _has_an_end_mark(self._reply)):
@@ -78,6 +80,21 @@ class ModelReply:
             self._out.may_differ()
         await self._out.begin()
 
+    async def _read(self, shortcut: Shortcut) -> bytes:
+        to = self._out.takes_chunks if self.tap.is_between_events and not self._decoder else None
+        try:
+            return await shortcut.read(to, self.tap.reader.needles)
+        finally:
+            if passed := shortcut.take_passed():
+                self._out.note_write()
+                self.tap.measure(passed)
+                self._keep(passed)
+
+    def _keep(self, plain: bytes) -> None:
+        self.as_read.append(plain)
+        if self.tap.size > MAX_KEPT:
+            self.as_read.clear()
+
     async def _relay_chunk(self, chunk: bytes) -> None:
         if self._as_it_came is not None:
             self._as_it_came.append(chunk)
@@ -86,9 +103,7 @@ class ModelReply:
         try:
             for plain in self._decoder.feed(chunk) if self._decoder else (chunk,):
                 self.tap.feed(plain)
-                self.as_read.append(plain)
-                if self.tap.size > MAX_KEPT:
-                    self.as_read.clear()
+                self._keep(plain)
                 await self._forward()
         except codings.Undecodable:
             self._give_up_decoding()

@@ -8,7 +8,15 @@ from itertools import islice
 from typing import Any
 
 from hivewire.bridge.dialects.base import Reader, ToolCall, Touch
-from hivewire.bridge.framing import BOM, MAX_EVENT, Document, Framing, framing_for, positions
+from hivewire.bridge.framing import (
+    BOM,
+    MAX_EVENT,
+    Document,
+    EventStream,
+    Framing,
+    framing_for,
+    positions,
+)
 from hivewire.protocol import jsonio
 from hivewire.protocol.jsonio import Json
 
@@ -49,10 +57,21 @@ class Tap:
         self._sample = bytearray()
         self._given_up = False
 
-    def feed(self, data: bytes) -> None:
+    @property
+    def is_between_events(self) -> bool:
+        """And holds none back. Events without a needle may then go round it, if it is told of
+        them through `measure`."""
+        framing = self._framing
+        is_clear = isinstance(framing, EventStream) and not (framing.rest or self._queue)
+        return is_clear and self.reader.model is not None
+
+    def measure(self, data: bytes) -> None:
         self.size += len(data)
         if len(self._sample) < SAMPLED_BYTES:
             self._sample += data[:SAMPLED_BYTES]
+
+    def feed(self, data: bytes) -> None:
+        self.measure(data)
         if self._given_up:
             return self._pass(data)
         if self._framing is None:
