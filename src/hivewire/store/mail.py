@@ -73,7 +73,9 @@ class Mail:
         among = f"id >= ? AND {_THREAD} IN (SELECT value FROM json_each(?)) ORDER BY id"
         for message in self._select(among, min(found, default=0), str(list(found))):
             found[message.thread or message.id].append(message)
-        [[total]] = run("SELECT count(*) FROM mail WHERE thread IS NULL")
+        [[total]] = run(  # neither count has to read a message
+            "SELECT (SELECT count(*) FROM mail) - (SELECT count(*) FROM mail WHERE thread NOTNULL)"
+        )
         return list(found.values()), total
 
     def mark_seen(self, ids: list[int]) -> None:

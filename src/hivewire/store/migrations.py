@@ -140,6 +140,8 @@ _FORMAT_2 = f"""
     ALTER TABLE journal ADD COLUMN cause TEXT;
     ALTER TABLE journal ADD COLUMN session_id TEXT;
     ALTER TABLE journal ADD COLUMN turn INTEGER;
+    CREATE INDEX journal_removals ON journal (agent_id, seq) WHERE event = 'removed';
+    CREATE INDEX mail_replies ON mail (thread) WHERE thread IS NOT NULL;
     CREATE TABLE projects (root TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, mark TEXT);
     CREATE TABLE scopes (
         kind TEXT NOT NULL, name TEXT NOT NULL, gates TEXT NOT NULL, PRIMARY KEY (kind, name)
