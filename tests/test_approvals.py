@@ -163,6 +163,10 @@ def test_a_client_that_hangs_up_clears_its_hold_but_one_that_half_closes_does_no
         until(lambda: hive.op("approvals") == [first])
         hive.cli("approve", first["id"])
         assert patient.recv(99) == b"{}\n"
+    ends = [entry.get("decision") for entry in hive.events() if entry["event"] == "released"]
+    assert ends == [None, "allow"]
+    steps = hive.op("timeline", name="bob")["turns"][0]["steps"]
+    assert "The agent stopped waiting for an answer" in [step["cause"] for step in steps]
 
 
 def test_a_prompt_that_cannot_be_answered_from_here_is_listed_all_the_same(hive):

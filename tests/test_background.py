@@ -179,6 +179,15 @@ def test_a_gated_agent_is_not_woken_until_it_is_freed(hive, spawn, gate):
     hive.shows(f"got {WAKE_LINE}")
 
 
+def test_a_steer_wakes_no_agent_whose_opening_prompt_is_still_to_come(hive, spawn):
+    hive.configure('[engines.mine]\nprograms = ["mine"]\nprompt_flags = ["--message"]')
+    spawn("--engine", "mine", "--prompt", "begin")
+    spawn(name="ada")
+    hive.cli("steer", "--all", "go on")
+    hive.shows(f"got {WAKE_LINE}", "ada")
+    assert WAKE_LINE not in hive.screen() and "go on" in context(hive.send("UserPromptSubmit"))
+
+
 def test_resume_wakes_an_agent_whose_turn_was_cut_short(hive, spawn):
     spawn()
     hive.send("UserPromptSubmit")

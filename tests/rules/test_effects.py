@@ -190,6 +190,7 @@ WebFetch(example.com)
     + curl https://example.com/a
 read_file(.env)
     + cat .env
+    - python3 -m venv .env
 """)
 def test_a_shell_line_has_effects_too(project, rule, line, caught):
     assert project.catches(rule, line) == caught

@@ -27,7 +27,7 @@ def config(as_json: bool) -> None:
     from hivewire.config.loading import load_config
     from hivewire.config.settings import Config
     from hivewire.git.projects import project_root
-    from hivewire.notify.sending import name_of
+    from hivewire.notify.channels import name_of
     from hivewire.work import repository_file
 
     if folder := arguments.folder_if_any():  # only for its mistakes

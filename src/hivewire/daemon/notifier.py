@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from hivewire.core.hive import Hive
 from hivewire.core.journal import Notice
-from hivewire.notify import sending
+from hivewire.notify import channels, sending
 from hivewire.text import printable
 
 SETTLE_SECONDS = 0.9  # a prompt that is gone by then was never the operator's to answer
@@ -31,7 +31,7 @@ class Notifier:
         due = [notice for when, notice in self._settling if when <= now]
         self._settling = [(when, notice) for when, notice in self._settling if when > now]
         for notice in filter(self._still_holds, due):
-            for channel in sending.channels(hive.config.notify):
+            for channel in channels.chosen(hive.config.notify):
                 self._courier.post(channel, self._message(notice))
 
     def _still_holds(self, notice: Notice) -> bool:

@@ -10,24 +10,13 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from hivewire.config.settings import Notify
 from hivewire.notify import desktop
+from hivewire.notify.channels import DESKTOP, name_of
 
 SEND_SECONDS = 20
 MAX_QUEUED = 50  # per channel; past that, the oldest are dropped
-DESKTOP = "desktop"
 
 Message = tuple[str, str]  # a title and a body
-
-
-def channels(settings: Notify) -> list[str]:
-    return [DESKTOP] * settings.desktop + settings.urls
-
-
-def name_of(channel: str) -> str:
-    """The rest of an Apprise URL is its secret."""
-    scheme = re.match(r"[\w+.-]{1,20}://", channel)
-    return channel if channel == DESKTOP else f"{scheme[0] if scheme else ''}…"
 
 
 def defused(text: str) -> str:

@@ -103,7 +103,7 @@ def _updates_a_step(entry: Entry, unfinished: list[Begun]) -> bool:
     elif entry.event == EntryKind.STEER_DELIVERED:
         step["outcome"] = "delivered"
     else:
-        step["outcome"], step["cause"] = _VERDICTS[entry.decision], entry.cause
+        step["outcome"], step["cause"] = entry.decision and _VERDICTS[entry.decision], entry.cause
     return True
 
 

@@ -66,20 +66,21 @@ def conclude_hold(context: EventContext, hold_id: str) -> Decision:
         decision = gate(context, approved=True)  # other gates may have shut meanwhile
     if decision.deny and not agent.is_held:
         agent.doing = None
-    verdict = "deny" if decision.deny else "allow"
-    hive.log(
-        Entry(
-            context.now,
-            agent.agent_id,
-            EntryKind.RELEASED,
-            event.tool_name,
-            context.summary,
-            verdict,
-            event.tool_use_id,
-            decisions.cause_of(decision),
-        )
-    )
+    _log_release(context, "deny" if decision.deny else "allow", decisions.cause_of(decision))
     return decision
+
+
+def abandon_hold(context: EventContext, hold_id: str) -> None:
+    """Its client has hung up, as after Esc. What the CLI then does with the call is not known."""
+    approvals.withdraw(context.hive, context.agent, hold_id, context.now)
+    if context.event.hook_event_name != Kind.PERMISSION:
+        _log_release(context, None, "The agent stopped waiting for an answer")
+
+
+def _log_release(context: EventContext, verdict: str | None, cause: str | None) -> None:
+    event, name = context.event, context.agent.agent_id
+    call = event.tool_name, context.summary, verdict, event.tool_use_id
+    context.hive.log(Entry(context.now, name, EntryKind.RELEASED, *call, cause))
 
 
 def _count_call(context: EventContext) -> str | None:

@@ -335,7 +335,7 @@ _HANDLERS: dict[str, Callable[[Simple, Arguments], Uses]] = {
     _EDITORS: _each("read", "edit"),
     "rm rmdir unlink shred trash truncate": _each("edit"),
     "chmod chown chgrp": _each("edit", skip=1),
-    "tee sponge touch mkdir": _each("write"),
+    "tee sponge touch mkdir venv virtualenv": _each("write"),
     "cp mv ln install rsync scp": _copy,
     "tar zip": _archive,
     "sed awk jq yq": _filter,

@@ -3,7 +3,7 @@
 import time
 
 from hivewire.core import approvals
-from hivewire.core.events.calls import conclude_hold
+from hivewire.core.events.calls import abandon_hold, conclude_hold
 from hivewire.core.events.context import EventContext
 from hivewire.daemon.gates import checking
 from hivewire.daemon.listener import Connection
@@ -34,8 +34,9 @@ async def await_answer(
                 await connection.send(offline.RESTARTING)
                 return None
             break
-        if not connection.is_open():  # Esc in the agent's terminal
-            approvals.withdraw(hive, agent, hold_id, time.time())
+        if not connection.is_open():
+            context.now = time.time()
+            abandon_hold(context, hold_id)
             runtime.commit()
             return None
         await runtime.next_change(LOOK_SECONDS)

@@ -10,7 +10,7 @@ from hivewire.daemon.agents import suspending
 from hivewire.daemon.operations import processes
 from hivewire.daemon.operations.registry import Context, handles
 from hivewire.errors import HiveError, did_you_mean
-from hivewire.notify import sending
+from hivewire.notify import channels, sending
 from hivewire.platform.tmux import Tmux
 from hivewire.protocol import offline
 from hivewire.protocol.values import Label
@@ -65,10 +65,10 @@ async def down(context: Context, *, force: bool) -> list[str]:
 @handles(api.notifiers)
 async def notifiers(context: Context, *, test: bool) -> list[Channel]:
     context.runtime.reload_config()
-    channels = sending.channels(context.hive.config.notify)
+    chosen = channels.chosen(context.hive.config.notify)
     message = ("hivewire", "This is a test. Notifications work.")
-    failures = await asyncio.gather(*(sending.send(each, [message]) for each in channels if test))
-    rows = [Channel(channel=sending.name_of(channel)) for channel in channels]
+    failures = await asyncio.gather(*(sending.send(each, [message]) for each in chosen if test))
+    rows = [Channel(channel=channels.name_of(channel)) for channel in chosen]
     for row, failure in zip(rows, failures, strict=False):
         row["ok"], row["result"] = failure is None, failure or "sent"
     return rows
