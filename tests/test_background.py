@@ -179,9 +179,10 @@ def test_a_gated_agent_is_not_woken_until_it_is_freed(hive, spawn, gate):
     hive.shows(f"got {WAKE_LINE}")
 
 
-def test_a_steer_wakes_no_agent_whose_opening_prompt_is_still_to_come(hive, spawn):
-    hive.configure('[engines.mine]\nprograms = ["mine"]\nprompt_flags = ["--message"]')
-    spawn("--engine", "mine", "--prompt", "begin")
+def test_a_steer_wakes_no_agent_whose_opening_prompt_is_still_to_come(hive, spawn, model):
+    bridge = 'bridge = { api = "openai", base_url_env = "URL", inbox_delivery = "terminal" }'
+    hive.configure(f'[engines.mine]\nprompt_flags = ["--message"]\n{bridge}')
+    spawn("--engine", "mine", "--upstream", model.url, "--prompt", "begin")
     spawn(name="ada")
     hive.cli("steer", "--all", "go on")
     hive.shows(f"got {WAKE_LINE}", "ada")

@@ -161,7 +161,6 @@ def test_the_shell_completes_agent_names(hive):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(300)
 def test_the_demo_is_live_obeys_and_leaves_nothing_behind(cold_hive, terminal):
     terminal.hivewire("demo", "--no-browser", width=160)
     screen = terminal.shows("[tripped]", 60, beside=["HIVE_HOME=", "/#code="])

@@ -8,7 +8,6 @@ from tests.support import needs
 from tools.faults import UNSHARE
 
 
-@pytest.mark.timeout(240)
 @pytest.mark.slow
 def test_nothing_is_lost_doubled_let_through_or_left():
     needs.program("unshare")

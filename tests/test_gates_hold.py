@@ -95,12 +95,13 @@ def test_the_rules_of_a_linked_config_outlast_the_move_of_its_target(hive):
 
 @pytest.mark.slow
 def test_an_agent_that_finds_the_hive_full_is_denied(hive):
+    hive.cli("deny", "--all", "Bash(rm *)")
     hive.cli("down")
     with closing(sqlite3.connect(hive.paths.database)) as database, database:
         names = [f"a{number}" for number in range(MAX_AGENTS)]
         records = [(n, json.dumps({"agent_id": n, "since": time.time()})) for n in names]
         database.executemany("INSERT INTO agents VALUES (?, ?)", records)
-    hive.cli("deny", "--all", "Bash(rm *)")
+    hive.start_daemon()
     for send in (
         lambda: hive.send("PreToolUse", **bash("rm x")),
         lambda: hive.shim("PreToolUse", bash("rm x")),

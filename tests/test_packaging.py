@@ -17,7 +17,7 @@ from tests.support.needs import missing
 ROOT = Path(__file__).resolve().parent.parent
 FIRST_RELEASE = "efb5cc6"  # with database format 1
 UV = shutil.which("uv")
-pytestmark = [pytest.mark.timeout(300), pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

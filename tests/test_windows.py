@@ -19,7 +19,7 @@ from tests.support.ports import fetch
 from tools.install_windows_python import FOLDER
 
 # Now and then Wine itself fails to start a process, with error 1359.
-pytestmark = pytest.mark.timeout(300)
+pytestmark = pytest.mark.timeout(600)
 
 HOME = "C:\\My Team's hive"
 BRIDGED_CLI = """

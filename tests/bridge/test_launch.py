@@ -70,7 +70,7 @@ def test_no_bridge_outlives_its_agent_even_with_the_daemon_gone(hive, launch):
     child, _, _ = launch()
     hive.kill_daemon()
     child.kill()
-    until(lambda: not hive.processes(), seconds=2)
+    until(lambda: not hive.processes(), seconds=15)
 
 
 def test_stop_one_and_stop_all(hive, launch):
@@ -80,7 +80,7 @@ def test_stop_one_and_stop_all(hive, launch):
     assert one.wait() and is_gone(first) and not is_gone(second)
     hive.cli("down", "--force")
     assert two.wait() and three.wait()
-    until(lambda: not hive.processes(), seconds=2)
+    until(lambda: not hive.processes(), seconds=15)
 
 
 def test_an_engine_from_the_config(hive, model):

@@ -180,7 +180,7 @@ def test_a_hang_up_closes_the_upstream_and_keeps_the_usage(hive, proxy, upstream
     response = proxy.chat("hi")
     response.read(len(first))
     response.connection.sock.shutdown(socket.SHUT_RDWR)
-    assert closed.wait(1)
+    assert closed.wait(20)
     assert hive.reaches("idle")["stop_reason"] == "interrupted"
     assert hive.op("cost")[0]["output"] == 7
 

@@ -67,8 +67,7 @@ def test_side_requests_in_the_terminal_take_no_steer_and_no_made_up_text(
     terminal.submit("/compress" if cli.engine == "qwen" else "/compact")
     until(
         lambda: "ummar" in str([e.body for e in model.exchanges[before:]]),
-        20,
-        terminal.screen,
+        explain=terminal.screen,
     )
     cli.ledger_is_exact()
     assert "use the v2" not in str([exchange.body for exchange in model.exchanges])

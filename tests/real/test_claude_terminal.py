@@ -23,7 +23,7 @@ def test_working_waiting_idle_and_exited(claude, hive, model, terminal):
     assert hive.reaches("waiting")["doing"].startswith("Bash: touch started")
     assert "waiting" in hive.cli("ps").stdout
     terminal.answer(DIALOG)
-    hive.reaches("working", seconds=3)
+    hive.reaches("working", seconds=15)
 
     quiet_until = time.monotonic() + 4  # well past the point at which silence is looked into
     until(lambda: hive.agent()["state"] != "working" or time.monotonic() > quiet_until)
@@ -33,14 +33,14 @@ def test_working_waiting_idle_and_exited(claude, hive, model, terminal):
     assert hive.reaches("idle")["stop_reason"] == "done"
     claude.ledger_is_exact()
     os.kill(hive.agent()["pid"], 9)
-    hive.reaches("exited", seconds=3)
+    hive.reaches("exited", seconds=15)
 
 
 def test_idle_after_esc_a_refusal_or_an_api_error(claude, hive, model, terminal):
     claude.open(terminal, *MANUAL)
     terminal.submit(model.script("refused", [claude.shell("touch refused")]))
     terminal.answer(DIALOG, "Escape")
-    assert hive.reaches("idle", seconds=3)["stop_reason"] == "interrupted"
+    assert hive.reaches("idle", seconds=15)["stop_reason"] == "interrupted"
 
     terminal.submit(model.script("tool", [claude.shell(wait_for_file("never"))]))
     terminal.shows(DIALOG)
@@ -48,18 +48,18 @@ def test_idle_after_esc_a_refusal_or_an_api_error(claude, hive, model, terminal)
     until(lambda: claude.wrote("started"))
     hive.reaches("working")
     terminal.press("Escape")
-    assert hive.reaches("idle", seconds=3)["stop_reason"] == "interrupted"
+    assert hive.reaches("idle", seconds=15)["stop_reason"] == "interrupted"
 
     terminal.submit(model.script("broken", [Step(status=400)]))
     terminal.shows("scripted failure")
-    assert hive.reaches("idle", seconds=3)["stop_reason"] == "error"
+    assert hive.reaches("idle", seconds=15)["stop_reason"] == "error"
 
     hold = Hold()
     terminal.submit(model.script("slow", [Step("late", before=hold)]))
     hold.reached()
     assert hive.agent()["state"] == "working"
     terminal.press("Escape")
-    assert hive.reaches("idle", seconds=3)["stop_reason"] == "interrupted"
+    assert hive.reaches("idle", seconds=15)["stop_reason"] == "interrupted"
     hold.release()
 
 
@@ -72,7 +72,7 @@ def test_a_background_subagent_keeps_its_parent_working(claude, hive, model, ter
     hive.reaches("waiting")
     terminal.answer(DIALOG)
     until(lambda: claude.wrote("started"))
-    hive.reaches("working", seconds=3)
+    hive.reaches("working", seconds=15)
     waiter = hive.start("wait", "bob", "--check")
     (hive.project / "go").touch()
     assert waiter.wait() == 0

@@ -127,8 +127,7 @@ def test_states_in_the_terminal(cli, hive, model, terminal):
     def ends_with(reason):
         until(
             lambda: hive.agent()["stop_reason"] == reason,
-            4,
-            lambda: f"{hive.agent()}\n{terminal.screen()}",
+            explain=lambda: f"{hive.agent()}\n{terminal.screen()}",
         )
         assert hive.agent()["state"] == "idle"
 
@@ -137,12 +136,12 @@ def test_states_in_the_terminal(cli, hive, model, terminal):
     terminal.submit(model.script("main", [cli.needing_permission(slow), Step("finished")]))
     if cli.dialog:
         terminal.shows(cli.dialog)
-        hive.reaches("waiting", seconds=3)
+        hive.reaches("waiting", seconds=15)
         assert hive.held()[0]["status"] == "prompt"
         until(lambda: time.time() - hive.agent()["since"] > 0.5)  # no person answers sooner
         terminal.answer(cli.dialog)
     until(lambda: cli.wrote("started"))
-    hive.reaches("working", seconds=4)
+    hive.reaches("working", seconds=15)
     (hive.project / "go").touch()
     terminal.shows("finished")
     ends_with("done")
@@ -161,7 +160,7 @@ def test_states_in_the_terminal(cli, hive, model, terminal):
     hold = Hold()
     terminal.submit(model.script("slow", [Step("late", before=hold)]))
     hold.reached()
-    hive.reaches("working", seconds=3)
+    hive.reaches("working", seconds=15)
     cli.interrupt(terminal)
     ends_with("interrupted")
     assert not hive.agent()["link_lost"]

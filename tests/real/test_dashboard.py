@@ -31,7 +31,7 @@ def test_claudes_own_prompt_is_answered_and_its_screen_is_shown(claude, hive, mo
 def test_mail_wakes_an_idle_agent(kind, hive, model, page):
     cli = kind(hive, model)
     cli.spawn(options=("--prompt", model.script("main", [Step("at rest")])))
-    hive.reaches("idle", seconds=60)
+    hive.reaches("idle")
     go(page, "mail")
     page.get_by_label("To", exact=True).select_option("bob")
     page.get_by_label("A message").fill("the schema has changed")

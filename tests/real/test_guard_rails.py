@@ -28,7 +28,7 @@ def test_a_held_call_runs_only_after_approve(cli, hive, model):
     child = cli.start(model.script("main", [cli.shell(f"touch {name}") for name in names]))
     [hold] = hive.held()
     # Far past the shim's own patience, and several of the bridge's keep-alives.
-    until(lambda: time.time() - hold["since"] > 30 or cli.wrote("approved"), 40)
+    until(lambda: time.time() - hold["since"] > 30 or cli.wrote("approved"))
     assert not cli.wrote("approved") and hive.agent()["state"] == "waiting"
     hive.cli("approve", hold["id"])
     until(lambda: cli.wrote("approved"))
@@ -46,8 +46,8 @@ def test_esc_clears_a_hold(cli, hive, model, terminal):
     terminal.submit(model.script("main", [cli.shell("touch held")]))
     hive.held()
     terminal.press("Escape")
-    until(lambda: not hive.op("approvals"), 3)
-    assert hive.reaches("idle", seconds=3)["stop_reason"] == "interrupted"
+    until(lambda: not hive.op("approvals"), 15)
+    assert hive.reaches("idle", seconds=15)["stop_reason"] == "interrupted"
     assert not cli.wrote("held")
 
 

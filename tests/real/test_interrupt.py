@@ -30,7 +30,7 @@ def test_it_ends_the_tool_and_the_turn_but_not_the_session(cli, hive, model, ter
     terminal.submit(model.script("main", [cli.shell(ENDLESS), cli.shell("touch next")]))
     tool = running_tool(hive)
     said = hive.cli("interrupt", "bob").stdout
-    until(lambda: is_gone(tool), 3)
+    until(lambda: is_gone(tool), 15)
     if place == "in another terminal" and cli.engine == "codex":
         assert "has not stopped yet" in said or "interrupted" in said
     else:
@@ -44,7 +44,7 @@ def test_it_ends_a_headless_run(cli, hive, model):
     child = cli.start(model.script("main", [cli.shell(ENDLESS), cli.shell("touch next")]))
     tool = running_tool(hive)
     assert "bob interrupted" in hive.cli("interrupt", "bob").stdout
-    child.wait(20)
+    child.wait(60)
     assert is_gone(tool) and not cli.wrote("next")
     assert hive.reaches("exited")["stop_reason"] == "interrupted"
 

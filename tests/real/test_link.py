@@ -187,7 +187,7 @@ def test_a_member_of_claudes_team_is_gated_and_counted(claude, hive, model, term
     session = until(lambda: hive.agent()["session_id"])
     inner = model.script("inner", [claude.shell("touch denied"), claude.shell("touch allowed")])
     terminal.submit(model.script("main", [claude.teammate(inner)]))
-    until(lambda: claude.wrote("allowed"), 40, terminal.screen)
+    until(lambda: claude.wrote("allowed"), explain=terminal.screen)
     assert len(terminal.tmux("list-panes").splitlines()) == 2 and not claude.wrote("denied")
     if theirs:  # our telemetry cannot reach the member then, and its transcript lacks its titles
         until(lambda: claude.counted()[0] > len(claude.requests("inner") + claude.requests("main")))

@@ -28,7 +28,7 @@ def heard(cli, words):
     def said():
         return any(words in str(each.body) for each in cli.model.exchanges)
 
-    until(said, 40, lambda: f"{cli.hive.screen(cli.name)}\n{cli.hive.events()}")
+    until(said, explain=lambda: f"{cli.hive.screen(cli.name)}\n{cli.hive.events()}")
 
 
 def wake_ups(hive):
@@ -88,7 +88,9 @@ def test_the_screen_stops_every_key_and_three_tries_end_in_a_notice(cli, hive, m
     def mail_until_the_operator_is_told():
         told = not_woken(hive)
         hive.cli("mail", "send", "bob", "the letter")
-        until(lambda: not_woken(hive) > told, 40, lambda: f"{hive.agent()}\n{hive.events()[-8:]}")
+        until(
+            lambda: not_woken(hive) > told, explain=lambda: f"{hive.agent()}\n{hive.events()[-8:]}"
+        )
 
     terminal.draft(DRAFT)
     mail_until_the_operator_is_told()
@@ -110,8 +112,8 @@ def test_the_screen_stops_every_key_and_three_tries_end_in_a_notice(cli, hive, m
 
     earlier, lines = len(wake_ups(hive)), lines_heard()
     mail_until_the_operator_is_told()
-    until(lambda: len(wake_ups(hive)) == earlier + 3, 40, hive.screen)
-    until(lambda: lines_heard() >= lines + 3, 40, hive.screen)
+    until(lambda: len(wake_ups(hive)) == earlier + 3, explain=hive.screen)
+    until(lambda: lines_heard() >= lines + 3, explain=hive.screen)
     tries = [entry["time"] for entry in hive.events("bob") if entry["event"] == "wake-up"]
     first, second, third = map(datetime.fromisoformat, tries[earlier:])
     assert (second - first).total_seconds() >= 0.7 and (third - second).total_seconds() >= 1.4
@@ -132,7 +134,7 @@ def test_kill_ends_it_and_its_tools_though_they_ignore_sigterm(cli, hive, model,
         terminal.submit(f"/run sh {tool}")
     else:
         terminal.submit(model.script("work", [cli.shell(f"sh {tool}")]))
-    until(lambda: cli.wrote("ran"), 40, hive.screen)
+    until(lambda: cli.wrote("ran"), explain=hive.screen)
     root = psutil.Process(hive.agent()["pid"])
     family = [root, *root.children(recursive=True)]
     hive.cli("kill", "bob")
@@ -147,7 +149,7 @@ def test_claude_is_woken_in_the_users_own_terminal(claude, hive, terminal):
     hive.reaches("idle")
     hive.cli("restart")
     hive.cli("steer", "bob", "use the v2 endpoint")
-    until(lambda: any("v2 endpoint" in str(each.body) for each in claude.model.exchanges), 40)
+    until(lambda: any("v2 endpoint" in str(each.body) for each in claude.model.exchanges))
     assert wake_ups(hive) == ["by its hook"]
 
 
@@ -167,7 +169,7 @@ def test_restore_continues_the_conversation(cli, hive, model):
     # Copilot takes a zombie for another user of its session.
     until(lambda: not any(each.is_running() for each in running))
     hive.cli("restore", "--all", env=cli.env)
-    hive.reaches("idle", seconds=40)
+    hive.reaches("idle")
     assert bool(hive.json("rules")) == bool(rules)
     hive.shows("a pelican" if cli.engine != "aider" else cli.ready)
     hive.cli("steer", "bob", "what was the bird?")

@@ -108,7 +108,6 @@ def give_up_at_once(cli):
         cli.add_json(".pi/agent/settings.json", {"retry": {"enabled": False}})
 
 
-@pytest.mark.timeout(300)
 @every(clis.Gemini, clis.Qwen, clis.OpenCode, clis.Copilot, clis.Aider)
 def test_a_failure_and_an_answer_reach_the_same_conversation(cli, hive, shop):
     shop.trust("check.command = 'test -e second.txt || { echo it lacks one; false; }'")

@@ -94,7 +94,7 @@ def test_a_dialog_at_its_start_needs_the_operator(cli, hive, terminal):
     git(hive.root, "init", "-q", strange := hive.root / "strange")
     cli.write_text(strange / ".env", f"OPENAI_BASE_URL={cli.model.url}/v1\n")
     hive.cli("spawn", *cli.command()[1:], env=cli.env, cwd=strange)
-    assert hive.reaches("waiting", seconds=25)["doing"] == "a dialog at its start"
+    assert hive.reaches("waiting")["doing"] == "a dialog at its start"
     assert len(hive.json("approvals")) == 1
     terminal.attach("bob")
     if cli.engine == "claude":
@@ -155,7 +155,7 @@ def test_shift_enter_under_attach_does_what_it_does_under_run(cli, hive, model, 
     if cli.engine != "aider":  # which cannot tell it from Enter
         terminal.submit("second half")
     wanted = "first half" + "\\nsecond half" * (cli.engine != "aider")
-    until(lambda: wanted in json.dumps([e.body for e in model.exchanges]), 40, hive.screen)
+    until(lambda: wanted in json.dumps([e.body for e in model.exchanges]), explain=hive.screen)
     assert "13;2" not in hive.screen()
 
 

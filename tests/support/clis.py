@@ -124,8 +124,7 @@ class RealCli:
     def ledger_is_exact(self):
         until(
             lambda: self.counted() == self.served(),
-            10,
-            lambda: f"counted {self.counted()}, served {self.served()}",
+            explain=lambda: f"counted {self.counted()}, served {self.served()}",
         )
 
     def needing_permission(self, command):

@@ -25,7 +25,7 @@ class Collector(ThreadingHTTPServer):
         def found():
             return [span for span in self.spans if span.name.startswith(start)]
 
-        until(lambda: len(found()) >= count, 30, lambda: [span.name for span in self.spans])
+        until(lambda: len(found()) >= count, explain=lambda: [span.name for span in self.spans])
         return sorted(found(), key=lambda span: span.start_time_unix_nano)
 
     def __exit__(self, *_):

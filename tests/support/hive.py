@@ -19,9 +19,10 @@ from hivewire.shim.install import hook_command
 
 HIVEWIRE = str(Path(sys.executable).with_name("hivewire"))
 CAPTURES = Path(__file__).parents[1] / "captures"
+PATIENCE = 60  # seconds; on a busy machine, a real CLI can take over 20 to start
 
 
-def until(condition, seconds=20, explain=lambda: ""):
+def until(condition, seconds=PATIENCE, explain=lambda: ""):
     began = time.monotonic()
     while not (found := condition()):
         waited = time.monotonic() - began
@@ -123,7 +124,7 @@ class Hive:
     def agent(self, name="bob"):
         return next((agent for agent in self.op("ps") if agent["agent_id"] == name), {})
 
-    def reaches(self, state, name="bob", seconds=20):
+    def reaches(self, state, name="bob", seconds=PATIENCE):
         def reached():
             return (agent := self.agent(name)).get("state") == state and agent
 

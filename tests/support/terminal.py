@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from tests.support import needs
-from tests.support.hive import HIVEWIRE, until
+from tests.support.hive import HIVEWIRE, PATIENCE, until
 
 
 class Terminal:
@@ -43,7 +43,7 @@ class Terminal:
     def screen(self):
         return self.tmux("capture-pane", "-p")
 
-    def shows(self, text, seconds=30, beside=()):
+    def shows(self, text, seconds=PATIENCE, beside=()):
         """A screen can be caught half drawn, so all that a test needs of it is waited for."""
 
         def whole():
@@ -63,7 +63,7 @@ class Terminal:
             deadline = time.monotonic() + 4
             return until(lambda: done() or (time.monotonic() > deadline and "again")) != "again"
 
-        until(attempt, 30, self.screen)
+        until(attempt, explain=self.screen)
 
     def draft(self, line):
         paste = partial(self.tmux, "set-buffer", line, ";", "paste-buffer", "-p", "-d")

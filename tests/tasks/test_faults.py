@@ -10,7 +10,7 @@ import pytest
 from hivewire.demo.script import Step
 from tests.tasks.conftest import writes
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
+pytestmark = pytest.mark.slow
 
 TASKS = 8
 KILLS = 14

@@ -20,7 +20,7 @@ def refused(hive, command="ls", agent="bob"):
 def test_a_rule_arrives_by_itself_and_cannot_be_loosened_here(team, hive, lead):
     lead.cli("deny", "--team", "Bash(git push*)")
     assert refused(lead, "git push")
-    until(lambda: hive.op("rules"), 30)
+    until(lambda: hive.op("rules"))
     assert [(each["who"], each["source"]) for each in hive.json("rules")] == [("the team", "team")]
     assert "the team's rule" in hive.cli("rules", "--try", "git push").stdout
     assert refused(hive, "git push -f") and not refused(hive)

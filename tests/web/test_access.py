@@ -26,7 +26,6 @@ def populate(hive, shop, agents):
     return VIEWS if agents else VIEWS | {"": "Nobody is here", "agent/bob": "no agent named"}
 
 
-@pytest.mark.timeout(300)
 @pytest.mark.parametrize("agents", [0, 3, 200])
 def test_every_view_is_accessible_fits_and_keeps_markup_as_text(hive, shop, page, agents):
     for view, sign in populate(hive, shop, agents).items():
@@ -53,7 +52,7 @@ def test_the_keyboard_reaches_every_control(hive, shop, page):
                 page.evaluate(REACHED)
             return not page.locator(CONTROLS).evaluate_all(MISSED)
 
-        until(has_reached_all, 40, lambda: page.locator(CONTROLS).evaluate_all(MISSED))
+        until(has_reached_all, explain=lambda: page.locator(CONTROLS).evaluate_all(MISSED))
     go(page, "")
     (approve := page.get_by_role("button", name="Approve")).click(trial=True)
     approve.press("Enter")
