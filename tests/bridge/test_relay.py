@@ -8,6 +8,7 @@ import threading
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.client import IncompleteRead
 
 import brotli
@@ -183,6 +184,64 @@ def test_a_hang_up_closes_the_upstream_and_keeps_the_usage(hive, proxy, upstream
     assert closed.wait(20)
     assert hive.reaches("idle")["stop_reason"] == "interrupted"
     assert hive.op("cost")[0]["output"] == 7
+
+
+def named(kind, **fields):
+    return b"event: %b\ndata: %b\n\n" % (
+        kind.encode(),
+        json.dumps({"type": kind, **fields}).encode(),
+    )
+
+
+BUSY, WORD = {"message": "Overloaded"}, "word " * 8
+STREAMS = {  # by path: the opening, some words and an error
+    CHAT: (
+        chat_event(),
+        chat_event(content=WORD),
+        b"data: %b\n\n" % json.dumps({"error": BUSY}).encode(),
+    ),
+    "/v1/responses": (
+        named("response.created", response={"model": "m", "status": "in_progress"}),
+        named("response.output_text.delta", delta=WORD),
+        named("response.failed", response={"status": "failed", "error": BUSY}),
+    ),
+    "/v1/messages": (
+        named(
+            "message_start",
+            message={"model": "m", "usage": {"input_tokens": 9, "output_tokens": 1}},
+        ),
+        named("content_block_delta", delta={"text": WORD}),
+        named("error", error=BUSY),
+    ),
+}
+
+
+@pytest.mark.parametrize("path", STREAMS)
+def test_a_stream_that_breaks_off_is_an_error_and_its_words_are_paid_for(hive, upstream, path):
+    proxy = Proxy(hive, upstream.url, "anthropic" if "messages" in path else "openai")
+    (opening, word, error), request = STREAMS[path], b'{"stream":true}'
+    endings = {"Overloaded": [chunk(error), chunk(b"")], "complete": [chunk(b"")], "cut": [None]}
+    for number, (cause, ending) in enumerate(endings.items(), 1):
+        reply = [STREAM_HEAD, chunk(opening + word * 100), *ending]
+        upstream.reply = lambda request, reply=reply: reply
+        with suppress(IncompleteRead):
+            proxy.send(path, request).read()
+        stop = proxy.emits("Stop", number)
+        assert stop["stop_reason"] == "error" and cause in stop["error"]
+    samples = [(each["output"], each["estimated"]) for each in proxy.named("CostSample")]
+    assert samples == [(1, False)] * ("messages" in path) + [(1000, True)] * 2
+
+
+def test_a_hang_up_after_an_error_is_that_error(proxy, upstream):
+    def until_hung_up_on(request):
+        yield STREAM_HEAD + chunk(error)
+        request.socket.recv(1)
+
+    upstream.reply, error = until_hung_up_on, STREAMS[CHAT][2]
+    response = proxy.chat("hi")
+    response.read(len(error))
+    response.connection.sock.shutdown(socket.SHUT_RDWR)
+    assert proxy.emits("Stop")["error"] == "Overloaded" and not proxy.named("CostSample")
 
 
 def test_no_upgrade_gets_round_the_gates(proxy, upstream):

@@ -1,6 +1,7 @@
 """Run a bridge. One that `run` has started has a keeper, which brings it back after a crash."""
 
 import os
+import signal
 import sys
 
 from hivewire.bridge.server import run
@@ -15,6 +16,7 @@ def main() -> None:
         run(read_settings(os.environ))
     except HiveError as error:
         sys.exit(f"Error: {error}")
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # or its keeper would take this end for a crash
 
 
 if __name__ == "__main__":

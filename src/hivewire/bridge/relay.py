@@ -155,6 +155,7 @@ class Relay:
             return response, Ending("error", reply.status)
         out = Downstream(incoming, reply)
         relayed = ModelReply(self._link, request, role, reply, out)
+        reader = relayed.tap.reader
         try:
             async with reply:
                 await relayed.relay()
@@ -163,14 +164,13 @@ class Relay:
             if not out.begun:
                 return error_reply(request.dialect, 502, f"hivewire: {cut}"), Ending("error", 502)
             out.cut()
-            return out.response, Ending("error", 502)
+            return out.response, Ending("error", 502, f"The connection was cut: {cut}")
         except _HANG_UPS:
-            if relayed.tap.reader.calls or not relayed.tap.reader.ended:
+            if not reader.failed and (reader.calls or not reader.ended):
                 raise  # else it has had its whole answer, and only not the end of the body
         finally:
             relayed.report_usage()
 
-        reader = relayed.tap.reader
         denials = [call for call in reader.calls if call.denial and role == "main"]
         for note in unanswered:
             note.answered = not reader.failed
@@ -180,11 +180,15 @@ class Relay:
             )
         if unanswered or denials:
             self._save_notes()
+        if failure := relayed.tap.failure:
+            return out.response, Ending("error", cause=failure)
         done = Ending("done", answer=partial(text_of_reply, request.dialect, relayed.as_read))
-        return out.response, Ending("error") if reader.failed else None if reader.calls else done
+        return out.response, None if reader.calls else done
 
     def _tell_of_stop(self, ending: Ending) -> None:
-        error = ending.status and f"The request failed with status {ending.status}."
+        error = ending.cause or (
+            ending.status and f"The request failed with status {ending.status}."
+        )
         facts = {"stop_reason": ending.reason, "error": error}
         self._link.tell(Kind.STOP, last_assistant_message=ending.answer(), **facts)
 

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -165,12 +165,22 @@ class ModelReply:
                 if self.tap.holding and loop.time() - self._out.last_write >= KEEP_ALIVE_SECONDS:
                     await self._out.write(self.tap.keep_alive())
 
+    def _usage(self) -> Usage | None:
+        reader = self.tap.reader
+        reported = reader.usage
+        if reader.failed or (reported and reader.ended) or not self.tap.size:
+            return reported
+        output = self.tap.estimated_output()
+        if not reported:
+            return Usage(self._request.size // 4, output)
+        # It has broken off, and its last report may be from before its first word.
+        return replace(reported, output=output) if output > reported.output else reported
+
     def report_usage(self) -> None:
         """Whatever became of the reply: what the upstream has started on is paid for."""
         reader = self.tap.reader
-        if reader.usage is None and (reader.failed or not self.tap.size):
+        if not (usage := self._usage()):
             return
-        usage = reader.usage or Usage(self._request.size // 4, self.tap.estimated_output())
         model = reader.model or self._request.model
         upstream = str(self._reply.url.origin())
         if self._role == "main":
@@ -182,7 +192,7 @@ class ModelReply:
             model=model,
             **asdict(usage),
             usd=reader.usd,
-            estimated=reader.usage is None,
+            estimated=usage is not reader.usage,
             finish_reason=reader.finish_reason,
             sample_id=secrets.token_hex(12),
             time=time.time(),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from hivewire.bridge.dialects.base import Reader, ToolCall, Touch
+from hivewire.bridge.dialects.base import Reader, ToolCall, Touch, text_of
 from hivewire.bridge.framing import (
     BOM,
     MAX_EVENT,
@@ -56,6 +56,7 @@ class Tap:
         self._queued = 0
         self._sample = bytearray()
         self._given_up = False
+        self._error: str | None = None
 
     @property
     def is_between_events(self) -> bool:
@@ -107,6 +108,16 @@ class Tap:
         if self._framing:
             self._pass(bytes(self._framing.rest))
             self._framing.rest.clear()
+
+    @property
+    def failure(self) -> str | None:
+        """Why a reply that is over has given the CLI nothing to go on with, if so."""
+        reader = self.reader
+        if reader.failed:
+            return self._error or "The reply ended in an error."
+        is_understood = reader.model and not (self._given_up or self.unreadable)
+        is_cut_short = is_understood and not (reader.ended or reader.calls)
+        return "The connection closed before the reply was complete." if is_cut_short else None
 
     def due(self) -> list[ToolCall]:
         return [call for call in self.reader.calls if call.complete and not call.decided]
@@ -183,6 +194,8 @@ class Tap:
                 self.reader.complete_calls()
             elif data and isinstance(event := jsonio.loads(data), dict):
                 self.reader.read(event)
+                if self.reader.failed and not self._error:
+                    self._error = _error_in(event)
                 return event
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
             self.unreadable = True
@@ -201,6 +214,11 @@ class Tap:
         scaled = characters * self.size / max(len(self._sample), 1)
         calls = sum(len(call.name) + len(str(call.input)) for call in self.reader.calls)
         return max(round((scaled + calls) / 4), 1)
+
+
+def _error_in(event: Json) -> str | None:
+    holders = event.get("error"), jsonio.dig(event, "response", "error"), event
+    return next(filter(None, (text_of(jsonio.dig(each, "message")) for each in holders)), None)
 
 
 def _text_length(value: Any) -> int:

@@ -15,6 +15,7 @@ class Ending(NamedTuple):
 
     reason: str
     status: int | None = None  # of the upstream's error
+    cause: str | None = None  # where the CLI was given no such status
     answer: Callable[[], str | None] = lambda: None
 
 
