@@ -18,9 +18,10 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_xdist_auto_num_workers():
-    """Tests often wait for other processes, so more workers than cores is quicker."""
-    return min(2 * os.cpu_count(), 12)
+def pytest_xdist_auto_num_workers(config):
+    """Tests often wait for other processes, so more workers than cores is quicker. Not by as much
+    for the slow ones, in which a real CLI can keep a core busy."""
+    return min(int(os.cpu_count() * (1.5 if config.getoption("--slow") else 2)), 12)
 
 
 def pytest_addoption(parser):

@@ -1,12 +1,16 @@
 import json
 import subprocess
 import threading
+from types import SimpleNamespace
 
 import pytest
 from jeepney import MessageType, new_method_return
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
+from hivewire.core.hive import Hive
+from hivewire.core.journal import Notice
+from hivewire.daemon.notifier import Notifier
 from hivewire.notify import desktop
 from tests.support import needs
 from tests.support.bridge import whole
@@ -125,3 +129,13 @@ def test_text_is_never_part_of_a_script(platform):
     script = words[: words.index("--")] if "--" in words else words
     assert "harm" not in str(script) and "harm" in str([words, env])
     assert platform != "linux" or "<b>" not in str(words)
+
+
+def test_the_end_of_a_turn_is_not_told_once_its_agent_is_removed_but_its_letter_is():
+    core, posted = Hive(), []
+    core.join("ada", 0)
+    core.notices += [Notice(name, "finished", "finished") for name in ("task-1", "ada")]
+    core.notices.append(Notice("task-1", "mail", "wrote"))
+    courier = SimpleNamespace(post=lambda channel, message: posted.append(message[1]))
+    Notifier(core, courier).send_what_is_due()
+    assert posted == ["ada finished", "task-1 wrote"]

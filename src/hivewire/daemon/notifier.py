@@ -9,14 +9,8 @@ from hivewire.notify import channels, sending
 from hivewire.text import printable
 
 SETTLE_SECONDS = 0.9  # a prompt that is gone by then was never the operator's to answer
-_IN_THE_REPORT = (
-    "idle",
-    "finished",
-    "looping",
-    "tripped",
-    "budget",
-    "overlap",
-)  # of a task's agent
+# Not sent about a task's agent, which the report covers, or one that has been removed meanwhile.
+_IN_THE_REPORT = ("idle", "finished", "looping", "tripped", "budget", "overlap")
 
 
 class Notifier:
@@ -36,7 +30,7 @@ class Notifier:
 
     def _still_holds(self, notice: Notice) -> bool:
         agent = self._hive.agents.get(notice.agent_id or "")
-        if agent and agent.task and notice.cause in _IN_THE_REPORT:
+        if notice.agent_id and notice.cause in _IN_THE_REPORT and (not agent or agent.task):
             return False
         return notice.cause != "waiting" or bool(agent and agent.launch.holds)
 

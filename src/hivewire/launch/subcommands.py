@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from hivewire.engines.descriptor import Engine
 
-HELP_SECONDS = 15
+HELP_SECONDS = 60  # on a busy machine, some CLIs take 15 to start
 _PLAIN_FLAGS = {"--version", "-v", "-V", "--help", "-h"}
 _WORD = re.compile(r"[a-z][a-z-]*")
 
