@@ -1,3 +1,5 @@
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -53,6 +55,23 @@ def test_a_second_press_does_not_approve_the_next_call(hive, terminal):
     terminal.press("a", "a")
     terminal.shows("deploy second", beside=["a approve"])
     assert len(hive.op("approvals")) == 1
+
+
+def test_keys_act_on_the_agent_that_was_chosen_though_the_list_changes(hive, terminal):
+    hive.send("UserPromptSubmit")
+    terminal.hivewire("top")
+    terminal.shows("bob")
+    terminal.press("s", "for bob")
+    terminal.shows("Steer bob: for bob")
+    lapsed_call(hive, "deploy", agent="ada")  # which puts her first
+    until(lambda: -1 < (screen := terminal.screen()).find("ada") < screen.find("bob"))
+    os.kill(daemon := hive.pid, signal.SIGSTOP)  # a slow link
+    terminal.press("Enter", "a", "p", "p", "h")
+    os.kill(daemon, signal.SIGCONT)
+    until(lambda: hive.agent()["halted"])
+    assert hive.agent()["paused"] and hive.agent()["queued_steers"] == 1
+    ada = hive.agent("ada")
+    assert not (ada["paused"] or ada["halted"] or ada["queued_steers"]) and hive.op("approvals")
 
 
 def test_top_is_a_home_screen(hive, shop, terminal):

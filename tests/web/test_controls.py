@@ -5,8 +5,10 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
+from hivewire.demo.script import Step
 from tests.support.hive import bash, denial, until
 from tests.support.page import button, go, lapsed_call, letter, middle, press
+from tests.tasks.conftest import CHECK, Queue
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +22,13 @@ SLOW_LINK = """() => {
     await new Promise((release) => (window.release = release));
     return fetched(url, how);
   };
+}"""
+# The control is pushed down, as by a new row above it, and the click follows at once.
+CLICK_AS_IT_MOVES = """(control) => {
+  control.style.translate = "0 90px";
+  control.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: 1 }));
+  control.style.translate = "";
+  control.append("");
 }"""
 # The view, what is typed first, the button, and the one operation that it may send.
 CONTROLS = [
@@ -45,10 +54,36 @@ CONTROLS = [
     ("rules", {"Amount": "5"}, "Set cap", "budget"),
     ("rules", {}, "Remove the cap of $5.00 on all agents", "budget"),
     ("tasks", {"A new task": "tidy up"}, "Add task", "add_tasks"),
+    ("mail", {"A message": "hello"}, "Send", "mail_send"),
 ]
 
 
-def test_every_control_acts_once_under_a_double_click_and_a_slow_link(hive, shop, page):
+def refuses_as_it_moves(page, control):
+    control.click(trial=True)
+    page.evaluate("() => { sent.length = 0; document.getElementById('toast').replaceChildren() }")
+    control.evaluate(CLICK_AS_IT_MOVES)
+    expect(page.locator("#toast")).to_contain_text("nothing was done")
+    assert page.evaluate("() => sent") == []
+    page.evaluate("() => document.getElementById('toast').replaceChildren()")
+
+
+def acts_once(page, name, operation):
+    refuses_as_it_moves(page, control := button(page, name).first)
+    x, y = middle(control)
+    control.dblclick()
+    page.mouse.click(x, y)  # a third, of someone who has seen nothing happen
+    page.keyboard.press("Enter")
+    page.wait_for_function("() => window.release")
+    assert page.evaluate("() => sent") == [operation], name
+    page.evaluate("() => { window.release(); window.release = null }")
+    if name == "Reply":  # which then marks the letter as read
+        page.wait_for_function("() => window.release")
+        page.evaluate("() => { window.release(); window.release = null }")
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+    assert "Not done" not in page.locator("#toast").inner_text(), name
+
+
+def test_every_control_acts_once_under_a_move_a_double_click_and_a_slow_link(hive, shop, page):
     for name in ("ann", "bob"):
         hive.send("UserPromptSubmit", agent=name, cwd=str(hive.project))
     hive.send("Stop", agent="ann")
@@ -57,28 +92,58 @@ def test_every_control_acts_once_under_a_double_click_and_a_slow_link(hive, shop
         letter(hive, "bob", f"letter {number}")
     page.evaluate(SLOW_LINK)
     for view, typed, name, operation in CONTROLS:
-        page.evaluate("view => { location.hash = `#/${view}`; sent.length = 0 }", view)
-        (control := button(page, name).first).wait_for()
+        page.evaluate("view => { location.hash = `#/${view}` }", view)
+        button(page, name).first.wait_for()
         for label, text in typed.items():
             page.get_by_label(label, exact=True).first.fill(text)
-        control.dblclick()
-        control.click(force=True)  # a third, of someone who has seen nothing happen
-        page.keyboard.press("Enter")
-        assert page.evaluate("() => sent") == [operation], name
-        page.evaluate("() => { window.release(); window.release = null }")
-        if name == "Reply":  # which then marks the letter as read
-            page.wait_for_function("() => window.release")
-            page.evaluate("() => window.release()")
-        expect(page.locator("[aria-busy]")).to_have_count(0)
-        assert "Not done" not in page.locator("#toast").inner_text(), name
+        if view == "mail":
+            page.get_by_label("To", exact=True).select_option("bob")
+        acts_once(page, name, operation)
     assert [hold["summary"] for hold in hive.op("approvals")] == ["deploy 2"]
     assert len(hive.op("tasks", project=None)["tasks"]) == 1
 
 
-# A click, as the browser sends it, at the very moment when the top call has gone.
-CLICK_AFTER_A_CHANGE = """([x, y]) => { window.clicked = new Promise((done) => {
+def test_so_do_those_of_an_agents_work(hive, shop, page):
+    shop.trust(CHECK)
+    tree = shop.worker({"new.txt": "BAD\n"})
+    hive.reaches("exited")
+    hive.send("UserPromptSubmit")
+    hive.send("Stop")
+    page.evaluate(SLOW_LINK)
+    go(page, "agent/bob")
+    for name in ("Check", "Merge", "Send the failure back"):
+        acts_once(page, name, "begin_errand")
+        until(lambda: hive.op("agent_page", name="bob")["errand"]["ended"])
+        page.reload()
+        page.evaluate(SLOW_LINK)
+    hive.send("SessionEnd")
+    refuses_as_it_moves(page, button(page, "Discard"))
+    press(page, "Discard")
+    acts_once(page, "Discard it", "discard")
+    assert not tree.exists()
+
+
+def test_so_do_those_of_a_task(hive, shop, model, tmux, page):
+    queue = Queue(hive, shop, model)
+    for name in ("one", "two"):
+        queue.add(name, [Step("Red or blue?")])
+    queue.work(ok=False)
+    page.evaluate(SLOW_LINK)
+    go(page, "tasks")
+    acts_once(page, "Retry task 1", "retry_task")
+    refuses_as_it_moves(page, button(page, "Drop task 2"))
+    press(page, "Drop task 2")
+    acts_once(page, "Drop it", "drop_tasks")
+    assert queue.states() == ["ready", "dropped"]
+
+
+# A click, as the browser sends it, at the very moment when the control's row has gone.
+CLICK_AFTER_A_CHANGE = """(control) => { window.clicked = new Promise((done) => {
+  scrollTo(0, 0); // or the page would scroll back by itself as it gets shorter
+  const box = control.getBoundingClientRect();
+  const [x, y] = [box.left + box.width / 2, box.top + box.height / 2];
   const observer = new MutationObserver(() => {
-    if (document.querySelectorAll(".request").length > 1) return;
+    if (control.isConnected) return;
     observer.disconnect();
     const target = document.elementFromPoint(x, y);
     target.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: 1 }));
@@ -92,13 +157,52 @@ def test_a_click_is_not_taken_from_a_control_that_has_just_moved(hive, page):
     lapsed_call(hive, "deploy first")
     lapsed_call(hive, "deploy second")
     expect(button(page, "Approve")).to_have_count(2)
-    page.evaluate(CLICK_AFTER_A_CHANGE, middle(button(page, "Approve").first))
+    (first := button(page, "Approve").first).click(trial=True)
+    first.evaluate(CLICK_AFTER_A_CHANGE)
     hive.op("reject", id=hive.op("approvals")[0]["id"])
     assert page.evaluate("() => window.clicked") == "Approve"
     expect(page.locator("#toast")).to_contain_text("nothing was done")
     assert len(hive.op("approvals")) == 1
     press(page, "Approve")
     until(lambda: not hive.op("approvals"))
+
+
+@pytest.mark.parametrize("text", ["Reject", "Dismiss", "Remove", "Drop"])
+def test_nor_in_any_other_list(hive, shop, page, text):
+    hive.send("UserPromptSubmit")
+    view, add, remove_the_first = {
+        "Reject": (
+            "",
+            lambda n: lapsed_call(hive, f"deploy {n}"),
+            lambda: hive.op("reject", id=hive.op("approvals")[0]["id"]),
+        ),
+        "Dismiss": (
+            "",
+            lambda n: letter(hive, "bob", f"letter {n}"),
+            lambda: hive.op("mail_seen", id="1"),
+        ),
+        "Remove": (
+            "rules",
+            lambda n: hive.op("deny", rule=f"Bash(make{n})"),
+            lambda: hive.op("unrule", rule="Bash(make1)"),
+        ),
+        "Drop": (
+            "tasks",
+            lambda n: hive.cli("task", "add", f"job {n}"),
+            lambda: hive.cli("task", "drop", "1"),
+        ),
+    }[text]
+    for number in (1, 2):
+        add(number)
+    page.evaluate(SLOW_LINK)
+    go(page, view)
+    expect(controls := page.locator("button.acts:visible", has_text=text)).to_have_count(2)
+    controls.first.click(trial=True)
+    controls.first.evaluate(CLICK_AFTER_A_CHANGE)
+    remove_the_first()
+    assert page.evaluate("() => window.clicked") == text
+    expect(page.locator("#toast")).to_contain_text("nothing was done")
+    assert page.evaluate("() => sent") == []
 
 
 def test_cards_keep_their_places_under_a_moving_pointer(hive, page):
